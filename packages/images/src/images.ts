@@ -16,6 +16,7 @@ import {
 } from '@bylaw/formats';
 import { RegistryError } from './errors.ts';
 import { ExpiringCache } from './expiring-cache.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import { verifyManifest } from './manifests/signed-manifest.ts';
 import { readImageData } from './registry/image-data.ts';
 import { loginInDockerConfig, loginInSecret, type Login } from './registry/keychain.ts';
@@ -27,6 +28,7 @@ import { loadTrustedRoot, type TrustRootSource } from './trust/trusted-root.ts';
 import { verifyImage } from './verify-image.ts';
 
 type SecretData = Readonly<Record<string, string>>;
+type Verdict = SignatureVerdict | Promise<SignatureVerdict>;
 
 export interface ImagesOptions {
   readonly send: Transport;
@@ -46,6 +48,7 @@ export interface ImagesOptions {
 const MINUTE = 60_000;
 const CACHE_BYTES = 32 * 2 ** 20;
 const SECRET_LIFETIME_MS = 10_000;
+const PUBLIC_KEY = 'cosign.pub';
 
 /** Reads registries and verifies signatures. What it remembers is by digest, and lives in this process only. */
 export class Images {
@@ -98,57 +101,51 @@ export class Images {
     );
   }
 
-  verify({
-    reference,
-    credentials,
-    claim,
-    trust: written,
-    fresh,
-  }: ImageSignatureQuery): SignatureVerdict | Promise<SignatureVerdict> {
-    return this.withKey(written, (trust) => {
-      const verify = async (): Promise<SignatureVerdict> => {
-        const image = parseImage(reference);
-        if (!image.digest) throw new RegistryError('invalid', `${reference} has no digest to verify`);
-        const repository = this.repository(
-          trust?.repository ? parseImage(trust.repository) : image,
-          credentials,
-        );
-        const verdict = await verifyImage({
-          repository,
-          digest: image.digest,
-          claim,
-          trust,
-          authorities: this.authorities(trust),
-        });
-        this.options.onVerification?.(verdict.verified);
-        return verdict;
-      };
-      const key = JSON.stringify([reference, credentials, claim, trust]);
+  verify(query: ImageSignatureQuery): Verdict {
+    const { reference, credentials, claim, trust, fresh } = query;
+    return this.withKeySecret(trust, (secret) => {
+      // The Secret's content is part of the key, so that a verdict does not outlive a change to it.
+      const trusted = `${fingerprintOf(trust)} ${fingerprintOf(secret)}`;
+      const key = `${trusted} ${fingerprintOf(credentials)} ${fingerprintOf(claim)} ${reference}`;
+      const verify = (): Promise<SignatureVerdict> =>
+        this.verifyAnew(query, trust && withKeyFrom(secret, trust));
       return fresh ? this.verdicts.refresh(key, verify) : this.verdicts.get(key, verify);
     });
   }
 
-  verifyManifest({
-    annotations,
-    trust: written,
-  }: ManifestSignatureQuery): SignatureVerdict | Promise<SignatureVerdict> {
-    return this.withKey(written, (trust) => verifyManifest({ annotations, trust }, this.authorities(trust)));
+  verifyManifest({ annotations, trust: written }: ManifestSignatureQuery): Verdict {
+    return this.withKeySecret(written, (secret) => {
+      const trust = withKeyFrom(secret, written);
+      return verifyManifest({ annotations, trust }, this.authorities(trust));
+    });
   }
 
-  /** Puts the key in the place of its Secret's name, so that a verdict does not outlive a change of key. */
-  private withKey<Written extends Trust | undefined>(
-    trust: Written,
-    use: (trust: Written) => SignatureVerdict | Promise<SignatureVerdict>,
-  ): SignatureVerdict | Promise<SignatureVerdict> {
+  private async verifyAnew(
+    { reference, credentials, claim }: ImageSignatureQuery,
+    trust: Trust | undefined,
+  ): Promise<SignatureVerdict> {
+    const image = parseImage(reference);
+    if (!image.digest) throw new RegistryError('invalid', `${reference} has no digest to verify`);
+    const verdict = await verifyImage({
+      repository: this.repository(trust?.repository ? parseImage(trust.repository) : image, credentials),
+      digest: image.digest,
+      claim,
+      trust,
+      authorities: this.authorities(trust),
+    });
+    this.options.onVerification?.(verdict.verified);
+    return verdict;
+  }
+
+  /** Reads the Secret that holds the signer's key, if the signer names one. */
+  private withKeySecret(trust: Trust | undefined, use: (secret?: SecretData) => Verdict): Verdict {
     const signer = trust?.signer;
-    if (signer?.type !== 'key' || !signer.key.startsWith(KEY_SECRET_PREFIX)) return use(trust);
+    if (signer?.type !== 'key' || !signer.key.startsWith(KEY_SECRET_PREFIX)) return use();
     const name = signer.key.slice(KEY_SECRET_PREFIX.length);
-    const useSecret = (data: SecretData | undefined): SignatureVerdict | Promise<SignatureVerdict> => {
-      const key = data?.['cosign.pub'];
-      if (key === undefined)
-        return { verified: false, cause: `there is no Secret ${name} with the key cosign.pub` };
-      return use({ ...trust, signer: { ...signer, key } });
-    };
+    const useSecret = (data: SecretData | undefined): Verdict =>
+      data?.[PUBLIC_KEY] === undefined
+        ? { verified: false, cause: `there is no Secret ${name} with the key ${PUBLIC_KEY}` }
+        : use(data);
     const secret = this.secret(name);
     return secret instanceof Promise ? secret.then(useSecret) : useSecret(secret);
   }
@@ -194,6 +191,13 @@ export class Images {
       return { username: 'unset', password: token };
     return loginInDockerConfig(image, this.options.dockerConfig);
   }
+}
+
+function withKeyFrom(secret: SecretData | undefined, trust: Trust): Trust {
+  const key = secret?.[PUBLIC_KEY];
+  return key === undefined || trust.signer.type !== 'key'
+    ? trust
+    : { ...trust, signer: { ...trust.signer, key } };
 }
 
 function parseImage(reference: string): ImageReference {

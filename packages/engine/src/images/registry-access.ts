@@ -30,13 +30,18 @@ export function digestOf(
   );
 }
 
-export function verifySignature(
+/** `registry/path@digest`, which is what gets verified. */
+export function referenceByDigest(
   scope: Scope,
   image: ImageReference,
-  query: Omit<ImageSignatureQuery, 'reference'>,
-): SignatureVerdict {
-  const reference = formatImageReference({ ...image, digest: digestOf(scope, image, query.credentials) });
-  return answered(() => scope.ask('imageSignature', { ...query, reference }));
+  credentials: RegistryCredentials | undefined,
+): string {
+  const { registry, path } = image;
+  return formatImageReference({ registry, path, tag: '', digest: digestOf(scope, image, credentials) });
+}
+
+export function verifySignature(scope: Scope, query: ImageSignatureQuery): SignatureVerdict {
+  return answered(() => scope.ask('imageSignature', query));
 }
 
 /** Whether a digest that a rule adds would reach the stored object. */

@@ -11,5 +11,5 @@ export function parsePointer(pointer: string): string[] {
 }
 
 export function escapePointerStep(step: string): string {
-  return step.replaceAll('~', '~0').replaceAll('/', '~1');
+  return /[~/]/.test(step) ? step.replaceAll('~', '~0').replaceAll('/', '~1') : step;
 }

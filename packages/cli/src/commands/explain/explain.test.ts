@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { describe, expect, it } from 'vitest';
 import {
   addsLabel,
@@ -31,6 +33,32 @@ describe('bylaw explain', () => {
     );
     expect(code).toBe(1);
   });
+
+  it('gives the cause of an unverified image, and calls its registry only with --registry', async ({
+    onTestFinished,
+  }) => {
+    const asked = [];
+    const registry = createServer((request, response) => {
+      asked.push(request.url);
+      response.writeHead(404).end();
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void registry.close());
+    await once(registry, 'listening');
+    const image = `127.0.0.1:${registry.address().port}/shop/app@sha256:${'a'.repeat(64)}`;
+    const attestors = [{ entries: [{ keys: { publicKeys: 'k', rekor: { ignoreTlog: true } } }] }];
+    const verifyImages = [{ imageReferences: ['*'], failureAction: 'Enforce', attestors }];
+    const files = [
+      classic('signed', { verifyImages }),
+      { ...pod('p'), spec: { containers: [{ name: 'app', image }] } },
+    ];
+
+    expect((await explain(...files)).stdout).toMatch(/ERROR +signed\/main[^]*none is fetched offline/);
+    expect(asked).toEqual([]);
+    const { stdout, code } = await explain(...files, '--registry');
+    expect(stdout).toMatch(/FAIL +signed\/main .*denies the request/);
+    expect(stdout).toContain(`${image}: .attestors[0].entries[0].keys: no signatures found`);
+    expect(code).toBe(1);
+  }, 30_000);
 
   it('gives each precondition once, with its values', async () => {
     const all = [

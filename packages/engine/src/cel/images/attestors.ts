@@ -1,5 +1,13 @@
-import { pemBlocks, type CelAttestor, type Signer, type SignerIdentity, type Trust } from '@bylaw/api';
+import {
+  pemBlocks,
+  type CelAttestor,
+  type RegistryCredentials,
+  type Signer,
+  type SignerIdentity,
+  type Trust,
+} from '@bylaw/api';
 import { fail, STRING, type Environment } from '@bylaw/cel';
+import { reusingLast } from '../../images/reusing-last.ts';
 import { checkExtensions, checkHash, checkIdentity, checkKeyReference } from '../../images/signer-checks.ts';
 import type { Site } from '../../model/problem.ts';
 import { compileExpression } from '../expressions/expression.ts';
@@ -14,16 +22,19 @@ type TextCompiler<Context> = (
 export interface Attestor<Context> {
   readonly trust: Read<Context, Trust>;
   /** For the repository that holds its signatures. */
-  readonly pullSecrets: readonly string[];
+  readonly credentials: RegistryCredentials | undefined;
 }
 
 export function compileAttestor<Context>(
   { cosign, notary = {} }: CelAttestor,
+  credentials: RegistryCredentials | undefined,
   environment: Environment<Context>,
   site: Site,
 ): Attestor<Context> {
+  const expressions: string[] = [];
   const text: TextCompiler<Context> = ({ value, expression } = {}, at) => {
     if (!expression) return () => value || undefined;
+    expressions.push(expression);
     const program = compileExpression(expression, environment, at.at('expression'), STRING);
     return (context) => {
       const result = program.run(context);
@@ -32,20 +43,33 @@ export function compileAttestor<Context>(
         : fail(`the expression ${expression} of an attestor must give a string`);
     };
   };
-  if (cosign) {
-    const pullSecrets = (cosign.source?.PullSecrets ?? []).map(({ name }) => name).filter(Boolean);
-    return { trust: compileCosign(cosign, text, site.at('cosign')), pullSecrets };
-  }
-  if (!notary.certs) site.at('notary', 'certs').refuse('Required value: give the certificates to trust');
-  const certificates = text(notary.certs, site.at('notary', 'certs'));
-  const timestampChain = text(notary.tsaCerts, site.at('notary', 'tsaCerts'));
+  const read = cosign
+    ? compileCosign(cosign, text, site.at('cosign'))
+    : compileNotary(notary, text, site.at('notary'));
+  let constant: Trust | undefined;
+  const reuse = reusingLast((trust: Trust) => trust);
+  const secrets = (cosign?.source?.PullSecrets ?? []).map(({ name }) => name).filter(Boolean);
   return {
-    pullSecrets: [],
-    trust: (context) => ({
-      signer: { type: 'notary', certificates: certificates(context) ?? '' },
-      transparency: { timestampChain: timestampChain(context) },
-    }),
+    trust: (context) => (expressions.length > 0 ? reuse(read(context)) : (constant ??= read(context))),
+    credentials:
+      secrets.length > 0
+        ? { ...credentials, secrets: [...secrets, ...(credentials?.secrets ?? [])] }
+        : credentials,
   };
+}
+
+function compileNotary<Context>(
+  { certs, tsaCerts }: NonNullable<CelAttestor['notary']>,
+  text: TextCompiler<Context>,
+  site: Site,
+): Read<Context, Trust> {
+  if (!certs) site.at('certs').refuse('Required value: give the certificates to trust');
+  const certificates = text(certs, site.at('certs'));
+  const timestampChain = text(tsaCerts, site.at('tsaCerts'));
+  return (context) => ({
+    signer: { type: 'notary', certificates: certificates(context) ?? '' },
+    transparency: { timestampChain: timestampChain(context) },
+  });
 }
 
 function compileCosign<Context>(

@@ -3,7 +3,7 @@ import { findImages } from '../../classic/variables/images.ts';
 import { canPin, digestOf, ImageFailure, pin } from '../../images/registry-access.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { SelectedImage } from './selection.ts';
-import { parseImage, type ImageVerifier } from './verifier.ts';
+import type { ImageVerifier } from './verifier.ts';
 
 type Spec = ImageValidatingPolicy['spec'];
 
@@ -21,7 +21,7 @@ export function compileConfigurations(spec: Spec): (verifier: ImageVerifier, pas
   const pinned = (verifier: ImageVerifier, object: KubeObject, selected: SelectedImage): KubeObject => {
     const { scope } = verifier;
     const { text, jsonPointer } = selected;
-    const image = parseImage(text);
+    const image = verifier.parse(text);
     if (image.digest) return object;
     if (mutateDigest && (scope.isScan || isKept(verifier, selected))) return object;
     if (mutateDigest && jsonPointer !== undefined && canPin(scope)) {

@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { compilePolicy } from '../../compile.ts';
-import { object, pod, run } from '../../engine.fixture.ts';
+import { lookups, object, pod, run } from '../../engine.fixture.ts';
 import { DIGEST, failing, pem, signedBy } from '../../images/images.fixture.ts';
+import { evaluate, PolicySet, requestToCreate } from '../../index.ts';
 
 const IMAGE = 'registry.example/app:v1';
 const running = (image = IMAGE, fields) => pod({ containers: [{ name: 'app', image }], ...fields });
@@ -105,4 +106,22 @@ it.each([
   [{}, 'set exactly one of key, certificate, keyless'],
 ])('refuses the attestor %j', (cosign, problem) => {
   expect(() => compilePolicy(policyWith({ attestors: [{ name: 'a', cosign }] }))).toThrow(problem);
+});
+
+it('follows a key that changes between requests', async () => {
+  const attestors = [
+    { name: 'a', cosign: { key: { expression: 'string(object.metadata.annotations.key)' } } },
+  ];
+  const policies = new PolicySet([compilePolicy(policyWith({ attestors }))]);
+  const statuses = [];
+  for (const name of ['a', 'b', 'a']) {
+    const request = requestToCreate(pod(running().spec, { annotations: { key: pem(name) } }), 'pods');
+    const { results } = await evaluate(
+      policies,
+      { origin: 'request', request },
+      { lookups: lookups(signedBy(['a'])) },
+    );
+    statuses.push(results[0].outcome.status);
+  }
+  expect(statuses).toEqual(['pass', 'fail', 'pass']);
 });

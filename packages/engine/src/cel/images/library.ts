@@ -14,6 +14,7 @@ import {
   type Declaration,
   type Value,
 } from '@bylaw/cel';
+import { setOwnValue } from '@bylaw/formats';
 import { CONTAINER_GROUPS } from './selection.ts';
 import type { ImageVerifier } from './verifier.ts';
 
@@ -58,11 +59,12 @@ export function verificationLibrary(spec: ImageValidatingPolicy['spec']): Declar
     variable(VERIFIER, self, (verifier: ImageVerifier) => self.wrap(verifier)),
     variable('attestors', mapType(STRING, DYN), () => attestors),
     variable('attestations', mapType(STRING, DYN), () => attestations),
-    variable('images', mapType(STRING, listType(STRING)), ({ images }: ImageVerifier) =>
-      Object.fromEntries(
-        groups.map((name) => [name, images.filter(({ group }) => group === name).map(({ text }) => text)]),
-      ),
-    ),
+    variable('images', mapType(STRING, listType(STRING)), ({ images }: ImageVerifier) => {
+      const byGroup: Record<string, string[]> = {};
+      for (const name of groups) setOwnValue(byGroup, name, []);
+      for (const { group, text } of images) byGroup[group]?.push(text);
+      return byGroup;
+    }),
     ...[
       func('verifyImageSignatures', [self, STRING, listType(DYN)], INT, ({ content }, image, signers) =>
         content.count(image, signers.map(nameOf)),

@@ -2,6 +2,7 @@ import type { ImageValidatingPolicy } from '@bylaw/api';
 import { BOOL, fail, isList, kubernetesEnvironment, listType, STRING, variable } from '@bylaw/cel';
 import {
   compileRegex,
+  compileWildcard,
   formatImageReference,
   FormatError,
   parseImageReference,
@@ -84,11 +85,16 @@ const GLOB_SYMBOLS: Readonly<Record<string, string>> = {
 
 /** A glob has `*`, `?`, `{a,b}` and `[a-z]`. */
 function compileGlob(glob: string, site: Site): (text: string) => boolean {
+  const test = /[[\]{},]/.test(glob) ? compileAlternatives(glob, site) : compileWildcard(glob);
+  return (text) => test(text) || otherSpellings(text).some(test);
+}
+
+function compileAlternatives(glob: string, site: Site): (text: string) => boolean {
   try {
     const regex = compileRegex(
       `^(?:${glob.replace(/\[!|[^\w-]/g, (symbol) => GLOB_SYMBOLS[symbol] ?? `\\${symbol}`)})$`,
     );
-    return (text) => regex.test(text) || otherSpellings(text).some((spelling) => regex.test(spelling));
+    return (text) => regex.test(text);
   } catch (thrown) {
     if (!(thrown instanceof FormatError)) throw thrown;
     site.refuse('is not a glob: check its brackets and braces');

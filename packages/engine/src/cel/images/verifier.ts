@@ -1,4 +1,4 @@
-import type { CelAttestation, Claim, ImageValidatingPolicy, SignatureVerdict } from '@bylaw/api';
+import type { Claim, ImageValidatingPolicy, SignatureVerdict } from '@bylaw/api';
 import { fail } from '@bylaw/cel';
 import {
   parseRegistryReference,
@@ -8,7 +8,7 @@ import {
   type JsonObject,
 } from '@bylaw/formats';
 import type { Scope } from '../../evaluation/scope.ts';
-import { digestOf, ImageFailure, verifySignature } from '../../images/registry-access.ts';
+import { ImageFailure, referenceByDigest, verifySignature } from '../../images/registry-access.ts';
 import { Activation } from '../expressions/activation.ts';
 import { lookingUp } from '../libraries/look-up.ts';
 import type { Attestor } from './attestors.ts';
@@ -17,12 +17,12 @@ import type { SelectedImage } from './selection.ts';
 export interface ImagePolicyParts {
   readonly spec: ImageValidatingPolicy['spec'];
   readonly attestors: ReadonlyMap<string, Attestor<ImageVerifier>>;
+  /** By the name of the attestation. */
+  readonly claims: ReadonlyMap<string, Claim>;
   readonly select: (activation: Activation) => SelectedImage[];
 }
 
-export function parseImage(text: string): ImageReference {
-  return parseRegistryReference(text) ?? fail(`could not parse reference: ${quote(text)}`);
-}
+const SIGNATURE: Claim = { of: 'image' };
 
 /** What the expressions of an ImageValidatingPolicy do to one request's images, and what came of it. */
 export class ImageVerifier extends Activation {
@@ -30,6 +30,7 @@ export class ImageVerifier extends Activation {
   readonly verified = new Set<string>();
   readonly causes = new Set<string>();
   private readonly payloads = new Map<string, Json>();
+  private readonly parsed = new Map<string, ImageReference>();
   private selected: SelectedImage[] | undefined;
 
   constructor(
@@ -43,9 +44,18 @@ export class ImageVerifier extends Activation {
     return (this.selected ??= this.parts.select(this));
   }
 
+  parse(text: string): ImageReference {
+    let image = this.parsed.get(text);
+    if (!image) {
+      image = parseRegistryReference(text) ?? fail(`could not parse reference: ${quote(text)}`);
+      this.parsed.set(text, image);
+    }
+    return image;
+  }
+
   /** How many of the attestors signed the image, or the attestation. */
   count(image: string, attestors: readonly string[], attestation?: string): number {
-    const claim: Claim = attestation === undefined ? { of: 'image' } : claimOf(this.attestation(attestation));
+    const claim = attestation === undefined ? SIGNATURE : this.claimOf(attestation);
     return [...new Set(attestors)].filter((name) => {
       const verdict = this.verify(
         image,
@@ -64,7 +74,7 @@ export class ImageVerifier extends Activation {
   payload(image: string, attestation: string): Json {
     const known = this.payloads.get(`${attestation} ${image}`);
     if (known !== undefined) return known;
-    const claim = claimOf(this.attestation(attestation));
+    const claim = this.claimOf(attestation);
     if (claim.of === 'statement')
       fail(`the payload of ${attestation} cannot be read before verifyAttestationSignatures has verified it`);
     const verdict = this.verify(image, claim);
@@ -79,27 +89,19 @@ export class ImageVerifier extends Activation {
     );
   }
 
-  private attestation(name: string): CelAttestation {
-    return (
-      this.parts.spec.attestations?.find((each) => each.name === name) ?? fail(`no such attestation: ${name}`)
-    );
+  private claimOf(attestation: string): Claim {
+    return this.parts.claims.get(attestation) ?? fail(`no such attestation: ${attestation}`);
   }
 
   private verify(image: string, claim: Claim, attestor?: Attestor<ImageVerifier>): SignatureVerdict {
     const own = this.parts.spec.credentials;
-    const credentials = attestor?.pullSecrets.length
-      ? { ...own, secrets: [...attestor.pullSecrets, ...(own?.secrets ?? [])] }
-      : own;
+    const credentials = attestor?.credentials ?? own;
     const trust = attestor?.trust(this);
     return lookingUp('verify the image', () => {
       try {
         // The tag is resolved as the pin will resolve it, whatever secrets the attestor adds.
-        const parsed = parseImage(image);
-        return verifySignature(
-          this.scope,
-          { ...parsed, digest: digestOf(this.scope, parsed, own) },
-          { claim, trust, credentials },
-        );
+        const reference = referenceByDigest(this.scope, this.parse(image), own);
+        return verifySignature(this.scope, { reference, claim, trust, credentials });
       } catch (thrown) {
         if (thrown instanceof ImageFailure) return { verified: false, cause: thrown.message };
         throw thrown;
@@ -108,8 +110,13 @@ export class ImageVerifier extends Activation {
   }
 }
 
-function claimOf({ intoto, referrer }: CelAttestation): Claim {
-  return intoto
-    ? { of: 'statement', predicateType: intoto.type }
-    : { of: 'referrer', artifactType: referrer?.type ?? '' };
+export function claimsOf({ attestations = [] }: ImageValidatingPolicy['spec']): Map<string, Claim> {
+  return new Map(
+    attestations.map(({ name, intoto, referrer }): [string, Claim] => [
+      name,
+      intoto
+        ? { of: 'statement', predicateType: intoto.type }
+        : { of: 'referrer', artifactType: referrer?.type ?? '' },
+    ]),
+  );
 }

@@ -12,7 +12,7 @@ import { compileAttestor } from '../images/attestors.ts';
 import { compileConfigurations } from '../images/digests.ts';
 import { verificationLibrary } from '../images/library.ts';
 import { compileSelection } from '../images/selection.ts';
-import { ImageVerifier } from '../images/verifier.ts';
+import { claimsOf, ImageVerifier } from '../images/verifier.ts';
 import { assemblePolicy, compileMatching, enforcementOf, readSpec, type RuleDraft } from '../policy/draft.ts';
 import { compilePrelude, errorOutcome } from '../policy/prelude.ts';
 import { outcomeOf } from './validating-policy.ts';
@@ -50,9 +50,15 @@ function compileRule(spec: Spec, outer: PolicyEnvironment, site: Site): RuleDraf
     site,
   );
   const attestors = spec.attestors.map(
-    (each, index) => [each.name, compileAttestor(each, environment, site.at('attestors', index))] as const,
+    (each, index) =>
+      [each.name, compileAttestor(each, spec.credentials, environment, site.at('attestors', index))] as const,
   );
-  const parts = { spec, attestors: new Map(attestors), select: compileSelection(spec, outer, site) };
+  const parts = {
+    spec,
+    attestors: new Map(attestors),
+    claims: claimsOf(spec),
+    select: compileSelection(spec, outer, site),
+  };
   const firstBreach = compileValidations(spec.validations, environment, site.at('validations'));
   const annotate = compileAnnotations(spec.auditAnnotations, environment, site.at('auditAnnotations'));
   const configure = compileConfigurations(spec);

@@ -1,8 +1,8 @@
 import type { ImageExtractor } from '@bylaw/api';
 import {
+  boundedCache,
   escapePointerStep,
   formatImageReference,
-  isJsonObject,
   ownValue,
   parseImageReference,
   quote,
@@ -28,21 +28,24 @@ export interface FoundImage extends ImageReference {
   readonly key: string;
   /** As it is written, after the extractor's `jmesPath`. */
   readonly text: string;
+  /** `registry/path@digest`, or without a digest `registry/path:tag`. */
+  readonly reference: string;
   readonly jsonPointer: string;
 }
 
 const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'];
 
-function builtInExtractors(kind: string): ImageExtractor[] {
-  const path = kind === 'Pod' ? [] : POD_CONTROLLERS.find((each) => each.kind === kind)?.templatePath;
-  if (!path) return [];
-  return CONTAINER_LISTS.map((name) => ({
-    name,
-    path: [...path, 'spec', name, '*'].join('/'),
-    key: 'name',
-    value: 'image',
-  }));
-}
+const BUILT_IN_EXTRACTORS = new Map(
+  [{ kind: 'Pod', templatePath: [] }, ...POD_CONTROLLERS].map(({ kind, templatePath }) => [
+    kind,
+    CONTAINER_LISTS.map((name): ImageExtractor => ({
+      name,
+      path: [...templatePath, 'spec', name, '*'].join('/'),
+      key: 'name',
+      value: 'image',
+    })),
+  ]),
+);
 
 /** The images of the resource. Extractors for its kind replace the built-in ones. */
 export function findImages(
@@ -50,58 +53,101 @@ export function findImages(
   environment: Environment,
   extractors: ImageExtractors = {},
 ): FoundImage[] {
-  const chosen = ownValue(extractors, resource.kind) ?? builtInExtractors(resource.kind);
-  return chosen.flatMap((extractor) => extract(resource, extractor, environment));
+  const found: FoundImage[] = [];
+  for (const extractor of ownValue(extractors, resource.kind) ??
+    BUILT_IN_EXTRACTORS.get(resource.kind) ??
+    []) {
+    const { steps, field } = routeOf(extractor.path);
+    const name = extractor.value || field;
+    walk(resource, extractor.value ? steps : steps.slice(0, -1), [], (holder, path) => {
+      const image = imageIn(holder, name, path, extractor, environment);
+      if (image) found.push(image);
+    });
+  }
+  return found;
 }
 
-function extract(resource: Json, extractor: ImageExtractor, environment: Environment): FoundImage[] {
-  const steps = extractor.path
+const routeOf = boundedCache({ entries: 1_000, keyLength: 1_000 }, (path) => {
+  const steps = path
     .split('/')
     .map((step) => step.trim())
     .filter(Boolean);
-  const field = extractor.value || (steps.pop() ?? '');
-  return walk(resource, steps, '').flatMap(([holder, pointer]) => {
-    const written = ownValue(holder, field);
-    if (typeof written !== 'string' || written.trim() === '') return [];
-    const jsonPointer = `${pointer}/${escapePointerStep(field)}`;
-    const key = extractor.key ? ownValue(holder, extractor.key) : jsonPointer;
-    if (typeof key !== 'string')
-      throw new VariableError(`the image at ${jsonPointer} has no ${extractor.key}`);
-    const text = extractor.jmesPath ? search(extractor.jmesPath, written, environment) : written;
-    if (typeof text !== 'string') throw new VariableError(`jmesPath must give a string for ${jsonPointer}`);
-    const image = parseImageReference(text, environment.defaultRegistry);
-    if (!image) throw new VariableError(`invalid image ${quote(text)} at ${jsonPointer}`);
-    return [{ ...image, group: extractor.name || 'custom', key, text, jsonPointer }];
-  });
+  return { steps, field: steps.at(-1) ?? '' };
+});
+
+function imageIn(
+  holder: JsonObject,
+  field: string,
+  holderPath: readonly string[],
+  extractor: ImageExtractor,
+  environment: Environment,
+): FoundImage | undefined {
+  const written = ownValue(holder, field);
+  if (typeof written !== 'string' || written.trim() === '') return undefined;
+  let jsonPointer = '';
+  for (const step of [...holderPath, field]) jsonPointer += `/${escapePointerStep(step)}`;
+  const key = extractor.key ? ownValue(holder, extractor.key) : jsonPointer;
+  if (typeof key !== 'string') throw new VariableError(`the image at ${jsonPointer} has no ${extractor.key}`);
+  const text = extractor.jmesPath ? search(extractor.jmesPath, written, environment) : written;
+  if (typeof text !== 'string') throw new VariableError(`jmesPath must give a string for ${jsonPointer}`);
+  const image = parseImageReference(text, environment.defaultRegistry);
+  if (!image) throw new VariableError(`invalid image ${quote(text)} at ${jsonPointer}`);
+  const { registry, path, tag, digest } = image;
+  const reference = formatImageReference(image);
+  return {
+    registry,
+    path,
+    tag,
+    digest,
+    reference,
+    group: extractor.name || 'custom',
+    key,
+    text,
+    jsonPointer,
+  };
 }
 
-/** The objects at a path in which `*` is every item or value, each with its JSON Pointer. */
+/** Visits the objects that the steps lead to, where `*` is every item or value. `path` is the way so far. */
 function walk(
   value: Json | undefined,
-  [step, ...rest]: readonly string[],
-  pointer: string,
-): [JsonObject, string][] {
+  steps: readonly string[],
+  path: string[],
+  visit: (holder: JsonObject, path: readonly string[]) => void,
+): void {
   spend(1);
-  if (step === undefined) return isJsonObject(value) ? [[value, pointer]] : [];
-  if (typeof value !== 'object' || value === null) return [];
-  const children: [string, Json | undefined][] =
-    step === '*' ? Object.entries(value) : isJsonObject(value) ? [[step, ownValue(value, step)]] : [];
-  return children.flatMap(([key, child]) => walk(child, rest, `${pointer}/${escapePointerStep(key)}`));
+  if (typeof value !== 'object' || value === null) return;
+  const step = steps[path.length];
+  const descend = (key: string, child: Json | undefined): void => {
+    path.push(key);
+    walk(child, steps, path, visit);
+    path.pop();
+  };
+  if (Array.isArray(value)) {
+    if (step === '*') value.forEach((item, index) => descend(String(index), item));
+  } else if (step === undefined) visit(value, path);
+  else if (step !== '*') descend(step, ownValue(value, step));
+  else for (const [key, child] of Object.entries(value)) descend(key, child);
 }
 
 /** One image as policies read it. Empty parts are left out. */
-export function describeImage(image: FoundImage): JsonObject {
-  const { registry, path, tag, digest, jsonPointer } = image;
-  return {
-    ...(registry && { registry }),
-    name: path.slice(path.lastIndexOf('/') + 1),
-    path,
-    ...(tag && { tag }),
-    ...(digest && { digest }),
-    reference: formatImageReference(image),
-    referenceWithTag: formatImageReference({ ...image, digest: '' }),
-    jsonPointer,
-  };
+export function describeImage({
+  registry,
+  path,
+  tag,
+  digest,
+  reference,
+  jsonPointer,
+}: FoundImage): JsonObject {
+  const described: JsonObject = {};
+  if (registry) described.registry = registry;
+  described.name = path.slice(path.lastIndexOf('/') + 1);
+  described.path = path;
+  if (tag) described.tag = tag;
+  if (digest) described.digest = digest;
+  described.reference = reference;
+  described.referenceWithTag = formatImageReference({ registry, path, tag, digest: '' });
+  described.jsonPointer = jsonPointer;
+  return described;
 }
 
 /** The variable `images`; undefined for a resource that has none. */

@@ -7,7 +7,8 @@ import {
   type Signer,
   type Trust,
 } from '@bylaw/api';
-import { isJsonObject, type Json } from '@bylaw/formats';
+import { isJsonObject, setOwnValue, type Json, type JsonObject } from '@bylaw/formats';
+import { reusingLast } from '../../images/reusing-last.ts';
 import type { Site } from '../../model/problem.ts';
 import { compileText, constantTemplate, deriving, type Template } from '../variables/template.ts';
 
@@ -37,8 +38,11 @@ export function compileQuorums(
     sets: AttestorSet[];
     defaults: AttestorDefaults;
   }>;
-  return deriving(filled, (written) =>
-    written.sets.map((set, index) => quorumOf(set, written.defaults, `${path}[${index}]`)),
+  return deriving(
+    filled,
+    reusingLast((written) =>
+      written.sets.map((set, index) => quorumOf(set, written.defaults, `${path}[${index}]`)),
+    ),
   );
 }
 
@@ -54,10 +58,12 @@ function compileTexts(value: Json, site: Site): Template {
       ? []
       : [[compileText(key, site), compileTexts(member, site)] as const],
   );
-  const build = (read: (template: Template) => Json): Json =>
-    isJsonObject(value)
-      ? Object.fromEntries(members.map(([key, member]): [Json, Json] => [read(key), read(member)]))
-      : members.map(([, member]) => read(member));
+  const build = (read: (template: Template) => Json): Json => {
+    if (!isJsonObject(value)) return members.map(([, member]) => read(member));
+    const object: JsonObject = {};
+    for (const [key, member] of members) setOwnValue(object, read(key) as string, read(member));
+    return object;
+  };
   if (members.flat().every(({ constant }) => constant))
     return constantTemplate(build(({ constant }) => constant?.value ?? null));
   return (variables) => build((template) => template(variables));

@@ -1,4 +1,4 @@
-import { pemBlocks, type Attestor, type AttestorSet } from '@bylaw/api';
+import { pemBlocks, type Attestor, type AttestorSet, type ImageVerification } from '@bylaw/api';
 import { checkExtensions, checkHash, checkIdentity, checkKeyReference } from '../../images/signer-checks.ts';
 import type { Site } from '../../model/problem.ts';
 
@@ -10,6 +10,16 @@ export function checkAttestorSets(
   isNotary = false,
 ): void {
   sets?.forEach((set, index) => checkSet(set, site.at(index), isNotary));
+}
+
+/** The older spelling names one signer: a key, or else an identity. */
+export function checkOlderSigner(written: ImageVerification, site: Site): void {
+  checkKeyReference(written.key, site.at('key'));
+  checkExtensions(written.additionalExtensions, site.at('additionalExtensions'));
+  for (const field of ['issuer', 'subject', 'roots', 'additionalExtensions'] as const) {
+    if (written.key && Object.keys(written[field] ?? {}).length > 0)
+      site.at(field).refuse('cannot be checked of a signature by key: remove it, or use attestors');
+  }
 }
 
 function checkSet({ count = 0, entries = [] }: AttestorSet, site: Site, isNotary: boolean): void {
@@ -29,6 +39,9 @@ function checkEntry(entry: Attestor, site: Site, isNotary: boolean): void {
     site.refuse(`set exactly one of ${SIGNER_FIELDS.join(', ')}`);
   if (isNotary && (keys || keyless))
     site.refuse('Notary verifies with certificates only: remove keys and keyless');
+  const { rekor, ctlog } = certificates ?? {};
+  if (isNotary && ((rekor?.pubkey && !rekor.ignoreTlog) || (ctlog?.pubkey && !ctlog.ignoreSCT)))
+    site.at('certificates').refuse('Notary signatures are in no log: remove rekor and ctlog.pubkey');
   checkHash(entry.signatureAlgorithm, site.at('signatureAlgorithm'));
   if (attestor) checkSet(attestor, site.at('attestor'), isNotary);
   if (keys) checkKeys(keys, site.at('keys'));

@@ -1,11 +1,11 @@
 import type { Attestation, AttestorSet, Claim, ImageVerification, SignatureVerdict, Trust } from '@bylaw/api';
-import { formatImageReference, isJsonObject, valueAt, type Json } from '@bylaw/formats';
-import { ImageFailure, verifySignature } from '../../images/registry-access.ts';
+import { isJsonObject, valueAt, type Json } from '@bylaw/formats';
+import { ImageFailure, referenceByDigest, verifySignature } from '../../images/registry-access.ts';
 import type { Site } from '../../model/problem.ts';
 import { compileConditions, type Conditions } from '../conditions/conditions.ts';
 import { describeImage, type FoundImage } from '../variables/images.ts';
 import { compileMessage, joinMessages } from '../variables/message.ts';
-import { compileText } from '../variables/template.ts';
+import { compileText, deriving } from '../variables/template.ts';
 import { VariableError } from '../variables/variable-error.ts';
 import type { Variables } from '../variables/variables.ts';
 import { compileQuorums, tally, type AttestorDefaults, type Quorum } from './attestors.ts';
@@ -38,9 +38,10 @@ export function compileVerification(written: ImageVerification, site: Site): Ver
 
   return (outer, image) => {
     let variables = outer.with('image', describeImage(image));
+    const reference = referenceByDigest(outer.scope, image, credentials);
     const ask: Ask = (trust, claim) =>
-      verifySignature(outer.scope, image, { trust, claim, credentials, fresh: !written.useCache });
-    requireQuorums(quorums(variables), (trust) => ask(trust, signature));
+      verifySignature(outer.scope, { reference, trust, claim, credentials, fresh: !written.useCache });
+    for (const quorum of quorums(variables)) requireQuorum(quorum, (trust) => ask(trust, signature));
     for (const { name, check } of checks) {
       const [predicate = null] = check(variables, image, ask);
       if (name) variables = variables.with(name, predicate);
@@ -49,14 +50,12 @@ export function compileVerification(written: ImageVerification, site: Site): Ver
   };
 }
 
-function requireQuorums(quorums: readonly Quorum[], verify: (trust: Trust) => SignatureVerdict): Json[] {
-  return quorums.flatMap((quorum) => {
-    const { isMet, verified, causes, payloads } = tally(quorum, verify);
-    if (isMet) return payloads;
-    const count =
-      quorum.members.length > 1 ? [`verifiedCount ${verified}, requiredCount ${quorum.required}`] : [];
-    throw new ImageFailure(joinMessages([...causes, ...count]));
-  });
+function requireQuorum(quorum: Quorum, verify: (trust: Trust) => SignatureVerdict): readonly Json[] {
+  const { isMet, verified, causes, payloads } = tally(quorum, verify);
+  if (isMet) return payloads;
+  const count =
+    quorum.members.length > 1 ? [`verifiedCount ${verified}, requiredCount ${quorum.required}`] : [];
+  throw new ImageFailure(joinMessages([...causes, ...count]));
 }
 
 interface AttestationCheck {
@@ -84,16 +83,17 @@ function compileAttestation(
     site.at('attestors'),
   );
   const typeOf = compileText(writtenType, site.at('type'));
+  const claimOf = deriving(typeOf, (type): Claim =>
+    defaults.isNotary ? { of: 'referrer', artifactType: type } : { of: 'statement', predicateType: type },
+  );
   const conditions = (attestation.conditions ?? []).map((each, at) =>
     compileConditions(each, site.at('conditions', at)),
   );
 
   const check: AttestationCheck['check'] = (variables, image, ask) => {
     const type = typeOf(variables);
-    const claim: Claim = defaults.isNotary
-      ? { of: 'referrer', artifactType: type }
-      : { of: 'statement', predicateType: type };
-    return requireQuorums(quorums(variables), (trust) => {
+    const claim = claimOf(variables);
+    const verify = (trust: Trust): SignatureVerdict => {
       const verdict = ask(trust, claim);
       if (!verdict.verified) return verdict;
       const payloads = verdict.payloads.map((payload) =>
@@ -101,9 +101,10 @@ function compileAttestation(
       );
       const unmet = payloads.flatMap((predicate) => unmetBy(predicate, conditions, variables));
       if (unmet.length === 0) return { verified: true, payloads };
-      const failed = `attestation checks failed for ${formatImageReference(image)} and predicate ${type}`;
+      const failed = `attestation checks failed for ${image.reference} and predicate ${type}`;
       return { verified: false, cause: unmet[0] ? `${failed}: ${unmet[0]}` : failed };
-    });
+    };
+    return quorums(variables).flatMap((quorum) => requireQuorum(quorum, verify));
   };
   return { name: attestation.name, check };
 }

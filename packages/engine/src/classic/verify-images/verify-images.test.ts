@@ -1,7 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { compilePolicy } from '../../compile.ts';
-import { clusterPolicy, matching, object, pod, run } from '../../engine.fixture.ts';
+import { clusterPolicy, lookups, matching, object, pod, run } from '../../engine.fixture.ts';
 import { DIGEST, failing, pem, signedBy } from '../../images/images.fixture.ts';
+import { evaluate, PolicySet, requestToCreate } from '../../index.ts';
 
 const IMAGE = 'registry.example/app:v1';
 const running = (image = IMAGE, metadata) => pod({ containers: [{ name: 'app', image }] }, metadata);
@@ -160,6 +161,79 @@ describe('attestations', () => {
   });
 });
 
+describe('several entries and images', () => {
+  const entry = (name, failureAction, signer = 'a') => ({
+    imageReferences: [`registry.example/${name}*`],
+    failureAction,
+    mutateDigest: failureAction === 'Enforce',
+    attestors: [{ entries: [key(signer)] }],
+  });
+  const both = pod({
+    containers: ['app', 'web'].map((name) => ({ name, image: `registry.example/${name}` })),
+  });
+  const signed = signedBy(['a']);
+  const webIsDown = {
+    ...signed,
+    imageDigest: (query) => (query.reference.includes('web') ? failing('unavailable') : signed).imageDigest(),
+  };
+  const resultOf = async (verifyImages, lookups = signed, spec = {}) => {
+    const policy = clusterPolicy(ruleOf({}, { verifyImages }), spec);
+    const { results, object: after } = await run(policy, both, { lookups });
+    const [{ outcome, enforcement }] = results;
+    return [outcome.status, enforcement.deny, after.spec.containers[0].image.includes('@')];
+  };
+
+  it('gives each entry its own failure action, and pins beside an audited failure', async () => {
+    expect(await resultOf([entry('app', 'Enforce'), entry('web', 'Audit', 'b')])).toEqual([
+      'fail',
+      false,
+      true,
+    ]);
+    expect(await resultOf([entry('app', 'Audit', 'b'), entry('app', 'Enforce', 'c')])).toEqual([
+      'fail',
+      true,
+      false,
+    ]);
+    expect(await resultOf([entry('app', 'Enforce'), entry('web', 'Audit')], webIsDown)).toEqual([
+      'error',
+      false,
+      true,
+    ]);
+    expect(await resultOf([entry('app', 'Audit', 'b'), entry('web', 'Enforce')], webIsDown)).toEqual([
+      'error',
+      true,
+      false,
+    ]);
+  });
+
+  it("does not let one image's outage excuse another's failure", async () => {
+    const entries = [entry('', 'Enforce', 'b')];
+    expect(await resultOf(entries, webIsDown, { failurePolicy: 'Ignore' })).toEqual(['fail', true, false]);
+  });
+
+  it("takes no namespaced policy's word for what a cluster policy requires", async () => {
+    const tenants = { ...clusterPolicy(ruleOf(byKey), {}, { namespace: 'shop' }), kind: 'Policy' };
+    const { results } = await run([tenants, clusterPolicy(ruleOf({}))], running(), { lookups: signed });
+    expect(results.map(({ outcome }) => outcome.status)).toEqual(['pass', 'fail']);
+  });
+});
+
+it('stays synchronous on answers at hand, and follows a key in a ConfigMap', () => {
+  const context = [{ name: 'keys', configMap: { name: 'keys', namespace: 'ops' } }];
+  const attestors = [{ entries: [{ keys: { publicKeys: '{{ keys.data.release }}' } }] }];
+  const policies = new PolicySet([compilePolicy(clusterPolicy(ruleOf({ attestors }, { context })))]);
+  const request = requestToCreate(running(`${IMAGE}@${DIGEST}`), 'pods');
+  const trusts = ['a', 'a', 'b'].map((name) => {
+    const imageSignature = vi.fn(() => ({ verified: true, payloads: [] }));
+    const given = lookups({ configMap: () => ({ data: { release: pem(name) } }), imageSignature });
+    const { results } = evaluate(policies, { origin: 'request', request }, { lookups: given });
+    expect(results[0].outcome.status).toBe('pass');
+    return imageSignature.mock.calls[0][0].trust;
+  });
+  expect(trusts.map(({ signer }) => signer.key)).toEqual(['a', 'a', 'b'].map(pem));
+  expect(trusts[1]).toBe(trusts[0]);
+});
+
 const withEntry = (entry) => ({ attestors: [{ entries: [entry] }] });
 
 it.each([
@@ -171,6 +245,11 @@ it.each([
   ],
   [{ attestors: [{ count: 2, entries: [key('a')] }] }, 'Count cannot exceed'],
   [{ type: 'Notary', ...byKey }, 'certificates only'],
+  [{ key: pem('a'), subject: 'release' }, 'subject: cannot be checked of a signature by key'],
+  [
+    { type: 'Notary', ...withEntry({ certificates: { cert: 'c', rekor: { pubkey: 'k' } } }) },
+    'are in no log',
+  ],
   [withEntry({}), 'set exactly one of'],
   [withEntry({ keys: { kms: 'awskms:///alias/release' } }), 'keys.kms: keys at awskms:// are not supported'],
   [withEntry({ keys: { publicKeys: pem('a'), signatureAlgorithm: 'md5' } }), 'Invalid signature algorithm'],
