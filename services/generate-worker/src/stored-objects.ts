@@ -6,6 +6,7 @@ import {
   type ObjectReference,
 } from '@bylaw/api';
 import { isApiError, type Cluster } from '@bylaw/cluster';
+import { valueAt, type Json } from '@bylaw/formats';
 import { untilCommitted, type Handling } from '@bylaw/messaging';
 import type { Worker } from './worker.ts';
 
@@ -27,7 +28,10 @@ export async function locate(
   const type =
     (await discovery.resolve(reference.apiVersion, reference.kind)) ??
     discovery.resources.find((each) => each.group === group && each.kind === reference.kind);
-  if (!type) return undefined;
+  if (!type) {
+    await requireKindGone(api, group, reference.kind);
+    return undefined;
+  }
   const collection = { ...type, namespace: reference.namespace };
   const get = async (name: string | undefined): Promise<KubeObject | undefined> => {
     const found = name ? await api.find({ ...collection, name }) : undefined;
@@ -40,6 +44,30 @@ export async function locate(
     if (listed) return get(listed.metadata?.name);
   }
   return undefined;
+}
+
+/**
+ * Discovery also lacks the kinds of an aggregated API that is down, whose objects still exist. Asked directly, such
+ * an API gives an error, where one that was removed gives "not found".
+ */
+async function requireKindGone(api: Cluster['api'], group: string, kind: string): Promise<void> {
+  if (group === '') return;
+  const listed = async (path: string, field: string): Promise<Json[]> => {
+    const document = await api.request({ method: 'GET', path }).catch((thrown: unknown) => {
+      if (!isApiError(thrown, 'not-found')) throw thrown;
+      return null;
+    });
+    const list = valueAt(document, field);
+    return Array.isArray(list) ? list : [];
+  };
+  const path = `/apis/${encodeURIComponent(group)}`;
+  for (const version of await listed(path, 'versions')) {
+    const resources = await listed(`${path}/${valueAt(version, 'version') as string}`, 'resources');
+    const isServed = resources.some(
+      (each) => valueAt(each, 'kind') === kind && !(valueAt(each, 'name') as string).includes('/'),
+    );
+    if (isServed) throw new Error(`the kind ${kind} of ${group} is served, but not yet in discovery`);
+  }
 }
 
 export function isGone(object: KubeObject | undefined): boolean {
