@@ -65,11 +65,21 @@ export function compileStoredPolicy(source: KubeObject, options: CompileOptions 
   const { compiled, site } = compileWith(POLICY_COMPILERS, source, options);
   if (compiled && site.problems.length === 0) return compiled;
 
+  const readable = compiled ?? compileWith(POLICY_COMPILERS, source, options, true).compiled;
   const rules: Rule[] = [];
-  const policy: Policy = { ...(compiled ?? unreadablePolicy(source)), rules, problems: site.problems };
+  const policy: Policy = {
+    ...(readable ?? unreadablePolicy(source)),
+    rules,
+    problems: site.problems,
+    warnings: site.warnings,
+  };
   const message = `the policy does not compile: ${new PolicyError(site.problems).message}`;
-  for (const rule of compiled?.rules ?? [])
-    rules.push({ ...rule, policy, run: () => ({ status: 'error', message }) });
+  // A match that has lost its kinds selects everything, and denying that would lock the cluster.
+  const doubtsKinds = site.problems.some(({ path }) => path[1] === 'rules' && path[3] === 'match');
+  for (const rule of readable?.rules ?? []) {
+    const selections = rule.selections.filter(({ kind }) => !(doubtsKinds && kind === '*'));
+    rules.push({ ...rule, policy, selections, run: () => ({ status: 'error', message }) });
+  }
   return policy;
 }
 
@@ -78,7 +88,12 @@ interface Attempt<T> {
   readonly site: Site;
 }
 
-function compileWith<T>(compilers: Compilers<T>, source: KubeObject, options: CompileOptions): Attempt<T> {
+function compileWith<T>(
+  compilers: Compilers<T>,
+  source: KubeObject,
+  options: CompileOptions,
+  salvages = false,
+): Attempt<T> {
   const site = new Site();
   const kind = resourceKindOf(source);
   const compile = kind && compilers[kind.shape];
@@ -90,7 +105,10 @@ function compileWith<T>(compilers: Compilers<T>, source: KubeObject, options: Co
   }
   try {
     checkSize(source);
-    return { compiled: compile?.({ source, reference: referenceToPolicy(source), site, options }), site };
+    return {
+      compiled: compile?.({ source, reference: referenceToPolicy(source), site, options, salvages }),
+      site,
+    };
   } catch (error) {
     // One policy, however strange, must not keep a service from loading the others.
     site.refuse(error instanceof Error ? error.message : String(error));

@@ -12,9 +12,9 @@ import { compileRule } from './compile-rule.ts';
 
 /** A ClusterPolicy or a Policy. */
 export function compileClassicPolicy(compilation: Compilation): Policy | undefined {
-  const { source, reference, site, options } = compilation;
+  const { source, reference, site, options, salvages } = compilation;
   const { status: _status, ...written } = source;
-  const spec = readSchema(classicPolicySchema(), written, site)?.spec;
+  const spec = readSchema(classicPolicySchema(), written, site, salvages)?.spec;
   if (!spec) return undefined;
   checkPolicy(compilation, spec);
   const conditions = compileWebhookConditions(

@@ -18,4 +18,6 @@ export interface Compilation {
   readonly reference: PolicyReference;
   readonly site: Site;
   readonly options: CompileOptions;
+  /** Whether all that is wanted is what a faulty policy matches, however little else can be read. */
+  readonly salvages?: boolean;
 }

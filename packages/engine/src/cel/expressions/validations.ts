@@ -37,6 +37,11 @@ export function compileValidations<Context>(
   environment: Environment<Context>,
   site: Site,
 ): (context: Context) => Breach | undefined {
+  validations.forEach(({ reason }, index) => {
+    // `Invalid` is what Kubernetes takes an unset reason for.
+    if (reason && reason !== 'Invalid')
+      site.at(index, 'reason').warn("has no effect: a webhook's denial carries only the message");
+  });
   const compiled = validations.map(({ expression, message, messageExpression }, index) => ({
     index,
     message,

@@ -28,10 +28,10 @@ export interface CommonSpec {
 
 export function readSpec<Spec>(
   schema: z.ZodType<{ spec: Spec }>,
-  { source, site }: Compilation,
+  { source, site, salvages }: Compilation,
 ): Spec | undefined {
   const { status: _status, ...written } = source;
-  return readSchema(schema, written, site)?.spec;
+  return readSchema(schema, written, site, salvages)?.spec;
 }
 
 function judgesPayloads({ evaluation }: CommonSpec): boolean {
@@ -42,14 +42,17 @@ function judgesPayloads({ evaluation }: CommonSpec): boolean {
 export function compileMatching(spec: CommonSpec, site: Site): Matching {
   const mode = spec.evaluation?.mode || 'Kubernetes';
   if (mode === 'Kubernetes') return compileConstraints(spec.matchConstraints, site.at('matchConstraints'));
-  if (mode !== 'JSON') {
-    const what =
-      mode === 'Envoy' || mode === 'HTTP'
-        ? `Bylaw has no authorization server for ${mode} requests`
-        : 'unknown mode';
-    site.at('evaluation', 'mode').refuse(`${what}: use Kubernetes or JSON`);
-  }
+  checkMode(mode, site.at('evaluation', 'mode'));
   return PAYLOADS;
+}
+
+export function checkMode(mode: string | undefined, site: Site): void {
+  if (!mode || mode === 'Kubernetes' || mode === 'JSON') return;
+  const what =
+    mode === 'Envoy' || mode === 'HTTP'
+      ? `Bylaw has no authorization server for ${mode} requests`
+      : 'unknown mode';
+  site.refuse(`${what}: use Kubernetes or JSON`);
 }
 
 export function enforcementOf(actions: readonly string[] = []): Enforcement {

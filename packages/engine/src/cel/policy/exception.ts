@@ -7,6 +7,7 @@ import type { Exception } from '../../model/rule.ts';
 import { Activation, type Allowances } from '../expressions/activation.ts';
 import { kyvernoEnvironment } from '../expressions/environments.ts';
 import { compileConditions } from '../expressions/expression.ts';
+import { checkMode } from './draft.ts';
 
 const PRIORITY_LABEL = 'polex.kyverno.io/priority';
 
@@ -19,6 +20,7 @@ interface CelException extends Exception {
 export function compileCelException({ source, reference, site }: Compilation): CelException | undefined {
   const spec = readSchema(celExceptionSchema(), source, site)?.spec;
   if (!spec) return undefined;
+  checkMode(spec.evaluationMode, site.at('spec', 'evaluationMode'));
   if (spec.policyRefs.length === 0)
     site.at('spec', 'policyRefs').refuse('must specify at least one policy ref');
   spec.policyRefs.forEach((ref, index) => {
