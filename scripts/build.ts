@@ -3,18 +3,26 @@ import { rm } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 await rm('dist', { recursive: true, force: true });
+const common = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' } as const;
+
 await build({
+  ...common,
   entryPoints: { bylaw: 'packages/cli/src/main.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
-  bundle: true,
   splitting: true,
   format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  logLevel: 'warning',
   // Bundled CommonJS libraries load Node's modules with require, which ES modules lack.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
+});
+
+// The engine is synchronous, so it loads these with require when a policy needs them. `imports` in package.json names them.
+await build({
+  ...common,
+  entryPoints: { 'cron-parser': 'cron-parser', re2js: 're2js' },
+  outdir: 'dist/libraries',
+  outExtension: { '.js': '.cjs' },
+  format: 'cjs',
 });

@@ -1,5 +1,6 @@
+import { createRequire } from 'node:module';
 import { parseDurationMs } from '@bylaw/formats';
-import { CronExpressionParser } from 'cron-parser';
+import type * as Library from 'cron-parser';
 import type { Site } from '../model/problem.ts';
 import type { Schedule } from '../model/work.ts';
 
@@ -32,6 +33,8 @@ function parseSchedule(text: string): Schedule {
   const expression = ALIASES[written] ?? written;
   if (!DESCRIPTOR.test(expression) && expression.split(/\s+/).length !== 5)
     throw new Error('expected five fields');
+  // Loaded on first use, since few policies have a schedule.
+  const { CronExpressionParser } = createRequire(import.meta.url)('#cron-parser') as typeof Library;
   return {
     next: (after) => CronExpressionParser.parse(expression, { currentDate: after, tz }).next().getTime(),
   };
