@@ -29,10 +29,11 @@ export function servedKinds(served: readonly ApiResource[], pattern: KindPattern
 
 export function pathOf(type: ApiResource, namespace: string | undefined, ...rest: readonly string[]): string {
   const inside = namespace && type.namespaced ? ['namespaces', namespace] : [];
-  const names = [...inside, type.resource, ...rest];
+  const root = type.group ? ['apis', type.group] : ['api'];
+  const names = [...root, type.version, ...inside, type.resource, ...rest];
   const bad = names.find((name) => /^\.{0,2}$|[/%]/.test(name));
   if (bad !== undefined) throw new RuleError(`${JSON.stringify(bad)} cannot be a name in the Kubernetes API`);
-  return `/${type.group ? 'apis' : 'api'}/${joinApiVersion(type)}/${names.map(encodeURIComponent).join('/')}`;
+  return `/${names.map(encodeURIComponent).join('/')}`;
 }
 
 /** Reads one object, or its subresource; undefined if it does not exist. */

@@ -53,6 +53,15 @@ describe("Kyverno's libraries", () => {
     expect((await outcome(policy, pod())).message).toContain('cannot be a name');
   });
 
+  test('keep an apiVersion from leading to another path', async () => {
+    const paths = [];
+    const lookups = { api: ({ path }) => paths.push(path) && {} };
+    await outcome(validating("has(resource.Get('v1?watch=1', 'pods', 'a', 'b').data)"), pod(), { lookups });
+    const policy = validating("has(resource.Get('v1%2Fsecrets', 'pods', 'a', 'b').data)");
+    expect((await outcome(policy, pod(), { lookups })).message).toContain('cannot be a name');
+    expect(paths).toEqual(['/api/v1%3Fwatch%3D1/namespaces/a/pods/b']);
+  });
+
   test('turn a failed look-up into an error, which || can absorb', async () => {
     const lookups = { api: () => Promise.reject(new LookupError('not-found', 'gone')) };
     const missing = "has(resource.Get('v1', 'configmaps', 'a', 'b').data)";
