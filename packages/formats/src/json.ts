@@ -40,6 +40,7 @@ export function valueAt(root: Json | undefined, ...keys: readonly string[]): Jso
 }
 
 export function jsonEquals(one: Json | undefined, other: Json | undefined): boolean {
+  if (typeof one === 'string' && one.length > 256) spend(one.length >> 8);
   if (one === other) return true;
   if (typeof one !== 'object' || typeof other !== 'object') return false;
   spend(Array.isArray(one) ? one.length : 1);
@@ -51,9 +52,11 @@ export function jsonEquals(one: Json | undefined, other: Json | undefined): bool
     );
   }
   if (!isJsonObject(one) || !isJsonObject(other)) return false;
+  const [keys, otherKeys] = [Object.keys(one), Object.keys(other)];
+  spend(keys.length + otherKeys.length);
   return (
-    Object.keys(one).every((key) => jsonEquals(one[key], ownValue(other, key))) &&
-    Object.keys(other).every((key) => other[key] === undefined || ownValue(one, key) !== undefined)
+    keys.every((key) => jsonEquals(one[key], ownValue(other, key))) &&
+    otherKeys.every((key) => other[key] === undefined || ownValue(one, key) !== undefined)
   );
 }
 

@@ -8,6 +8,10 @@ export class LimitError extends Error {
   }
 }
 
+/** Steps only estimate the work. This ends a run whose steps cost far more than they were charged. */
+const MAX_MILLISECONDS = 1_000;
+const CHARGES_PER_GLANCE = 32;
+
 let current: Meter | undefined;
 
 /**
@@ -16,16 +20,24 @@ let current: Meter | undefined;
  */
 export class Meter {
   private stepsLeft = 0;
+  private charges = 0;
+  /** When to look at the processor's clock next, and what it showed the first time. */
+  private nextCheck: number | undefined;
+  private firstUsage: NodeJS.CpuUsage | undefined;
   private time: number | undefined;
   private draws: number[] | undefined;
   private drawn = 0;
 
-  constructor(private readonly maxSteps: number) {}
+  constructor(
+    private readonly maxSteps: number,
+    private readonly maxMilliseconds = MAX_MILLISECONDS,
+  ) {}
 
   run<Input, Output>(work: (input: Input) => Output, input: Input): Output {
     const outer = current;
     this.stepsLeft = this.maxSteps;
-    this.drawn = 0;
+    this.drawn = this.charges = 0;
+    this.nextCheck = this.firstUsage = undefined;
     // eslint-disable-next-line @typescript-eslint/no-this-alias -- the running meter is ambient by design
     current = this;
     try {
@@ -38,6 +50,17 @@ export class Meter {
   spend(steps: number): void {
     this.stepsLeft -= steps;
     if (this.stepsLeft < 0) throw new LimitError('evaluation steps', this.maxSteps);
+    if (++this.charges % CHARGES_PER_GLANCE === 0) this.checkTime();
+  }
+
+  /** Processor time decides, so a pod that is throttled or frozen fails no rule. Short runs never read it. */
+  private checkTime(): void {
+    const now = performance.now();
+    if (now < (this.nextCheck ??= now + 10)) return;
+    const { user, system } = process.cpuUsage((this.firstUsage ??= process.cpuUsage()));
+    const left = this.maxMilliseconds - (user + system) / 1000;
+    if (left < 0) throw new LimitError('milliseconds of computing', this.maxMilliseconds);
+    this.nextCheck = now + left;
   }
 
   now(): number {

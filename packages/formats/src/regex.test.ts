@@ -50,3 +50,20 @@ it('makes other text each time, but the same when a meter repeats its work', () 
   expect(meter.run(randomMatch, '[a-z]{24}')).toBe(first);
   expect(randomMatch('[a-z]{24}')).not.toBe(first);
 });
+
+it('tells a far too large expression from one that only looks so', () => {
+  for (const source of ['a{1000}'.repeat(2_300), `(${'ab'.repeat(1_000)}){1000}`]) {
+    expect(() => compileRegex(source)).toThrow('20,000 instructions');
+  }
+  for (const source of [`[${'a{1000}'.repeat(200)}]`, '\\x{1000}'.repeat(200), 'a\\{1000}'.repeat(200)]) {
+    expect(compileRegex(source).test('')).toBe(false);
+  }
+});
+
+it('keeps only a few very large expressions', () => {
+  const large = (serial) => compileRegex(`${serial}${'a{1000}'.repeat(15)}`);
+  const first = large(0);
+  expect(large(0) === first).toBe(true);
+  for (let serial = 1; serial <= 20; serial++) large(serial);
+  expect(large(0) === first).toBe(false);
+});

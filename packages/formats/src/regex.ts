@@ -6,6 +6,7 @@ import { LimitError, spend } from './meter.ts';
 
 const MAX_SOURCE_LENGTH = 16_384;
 const MAX_INSTRUCTIONS = 20_000;
+const STEPS_PER_MATCH = 4;
 const STEPS_PER_MILLISECOND = 1_000;
 
 export interface RegexMatch {
@@ -44,7 +45,7 @@ export class Regex {
         (_, index) => matcher.group(index) ?? undefined,
       );
       matches.push({ start, end, groups });
-      spend(groups.length);
+      spend(STEPS_PER_MATCH + groups.length);
       // Each search may read to the end of the text (`a*b|a`), which only the clock can show.
       if (matches.length % 64 === 0) {
         const elapsed = performance.now() - charged;
@@ -91,19 +92,41 @@ export class Regex {
 
 /** Throws a FormatError for bad syntax. Recent expressions are kept, so it is cheap to call per request. */
 export const compileRegex: (source: string) => Regex = /* @__PURE__ */ boundedCache(
-  { entries: 500, keyLength: MAX_SOURCE_LENGTH },
+  {
+    entries: 500,
+    keyLength: MAX_SOURCE_LENGTH,
+    weigh: ({ program }: Regex) => 1 + (program.programSize() >> 9),
+  },
   (source) => {
     if (source.length > MAX_SOURCE_LENGTH) {
       throw new LimitError('characters in a regular expression', MAX_SOURCE_LENGTH);
     }
-    const program = compileProgram(source);
-    if (program.programSize() > MAX_INSTRUCTIONS) {
+    // Compiling is what takes the memory, so what is far too large must not get there.
+    const program = roughSize(source) > 4 * MAX_INSTRUCTIONS ? undefined : compileProgram(source);
+    if (!program || program.programSize() > MAX_INSTRUCTIONS) {
       throw new LimitError('instructions in a regular expression', MAX_INSTRUCTIONS);
     }
     spend(100 + 10 * program.programSize());
     return new Regex(program);
   },
 );
+
+const PIECE =
+  /\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}?|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]?|\{(\d{1,4})(?:,(\d{0,4}))?\}|./gs;
+
+/** About how many characters and classes an expression has once its repeats are written out. */
+function roughSize(source: string): number {
+  const groupStarts: number[] = [];
+  let size = 0;
+  let lastSize = 0;
+  for (const [piece, least, most] of source.matchAll(PIECE)) {
+    if (piece === '(') groupStarts.push(size);
+    else if (piece === ')') lastSize = size - (groupStarts.pop() ?? 0);
+    else if (least) size += lastSize * (Math.max(Number(most || least), 1) - 1);
+    else size += lastSize = piece.startsWith('\\Q') ? piece.length : 1;
+  }
+  return size;
+}
 
 /** Loaded on first use, which most offline runs never reach. */
 let library: typeof Library | undefined;

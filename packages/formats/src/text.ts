@@ -36,9 +36,17 @@ function goString(text: string): string {
   );
 }
 
+/** Charges for each mark that can start a value: parsed, dense text takes twenty times its size. */
+export function chargeMarks(text: string, marks: string, steps: number): void {
+  for (const mark of marks) {
+    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) spend(steps);
+  }
+}
+
 /** Reads JSON text, or gives undefined. */
 export function parseJson(text: string): Json | undefined {
   spend(text.length >> 4);
+  chargeMarks(text, '{[,', 2);
   try {
     return JSON.parse(text) as Json;
   } catch {

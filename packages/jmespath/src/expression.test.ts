@@ -81,6 +81,21 @@ describe('limits', () => {
   ])('stop work that doubles at each step (%#)', (expression) => {
     expect(() => new Meter(200_000).run((data) => search(expression, data), shop)).toThrow(LimitError);
   });
+
+  it.each([
+    'wide == twin',
+    '!wide',
+    'empties[]',
+    'reverse(text)',
+    "trim(text, 'a')",
+    'parse_json(dense)',
+    'parse_yaml(dense)',
+  ])('charge %s for the size of its input', (expression) => {
+    const wide = Object.fromEntries(Array.from({ length: 20_000 }, (_, index) => [`k${index}`, 1]));
+    const [text, dense] = ['a'.repeat(10_000), `[${'{},'.repeat(700)}1]`];
+    const large = { wide, twin: { ...wide }, empties: Array(5_000).fill([]), text, dense };
+    expect(() => new Meter(2_800).run((data) => search(expression, data), large)).toThrow('steps');
+  });
 });
 
 const key = fc.constantFrom('a', 'b', 'c');

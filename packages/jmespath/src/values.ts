@@ -14,8 +14,9 @@ export function isTruthy(value: Json | undefined): value is Exclude<Json, null> 
   if (typeof value !== 'object') return value !== undefined && value !== false && value !== '';
   if (value === null) return false;
   if (Array.isArray(value)) return value.length > 0;
-  for (const key in value) if (value[key] !== undefined) return true;
-  return false;
+  const keys = Object.keys(value);
+  spend(keys.length >> 2);
+  return keys.some((key) => value[key] !== undefined);
 }
 
 export function entriesOf(object: JsonObject): [key: string, value: Json][] {
@@ -30,6 +31,7 @@ export function valuesOf(value: Json | undefined): Json[] | null {
 
 export function flatten(value: Json | undefined): Json[] | null {
   if (!Array.isArray(value)) return null;
+  spend(value.length);
   const flat: Json[] = [];
   for (const item of value) {
     if (Array.isArray(item)) {

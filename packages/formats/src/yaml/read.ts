@@ -1,6 +1,7 @@
 import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event } from 'js-yaml';
 import type { Json } from '../json.ts';
 import { spend } from '../meter.ts';
+import { chargeMarks } from '../text.ts';
 import { kubectlSchema } from './schema.ts';
 
 export const YAML_LIMITS = {
@@ -23,6 +24,7 @@ export class YamlError extends Error {
 /** Reads YAML or JSON as kubectl does: of a repeated key the last counts. An empty document is null. */
 export function parseYamlDocuments(text: string): Json[] {
   spend(text.length >> 2);
+  chargeMarks(text, '{[,-?\n', 4);
   try {
     const events = parseEvents(text, { maxDepth: YAML_LIMITS.depth });
     refuseMapsAsKeys(text, events);

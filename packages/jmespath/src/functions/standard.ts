@@ -1,4 +1,14 @@
-import { compareText, FormatError, goJson, jsonEquals, parseNumber, spend, type Json } from '@bylaw/formats';
+import {
+  compareText,
+  findText,
+  FormatError,
+  goJson,
+  jsonEquals,
+  parseNumber,
+  spend,
+  splitText,
+  type Json,
+} from '@bylaw/formats';
 import { entriesOf, typeOf, valuesOf } from '../values.ts';
 import { define, defineVariadic, type Callback, type Library } from './signature.ts';
 
@@ -14,7 +24,7 @@ export function standardFunctions(): Library {
     ceil: define(['number'], Math.ceil),
     contains: define(['string|array', 'any'], (subject, sought) =>
       typeof subject === 'string'
-        ? typeof sought === 'string' && subject.includes(sought)
+        ? typeof sought === 'string' && findText(subject, sought) >= 0
         : subject.some((item) => jsonEquals(item, sought)),
     ),
     ends_with: define(['string', 'string'], (text, suffix) => text.endsWith(suffix)),
@@ -33,7 +43,7 @@ export function standardFunctions(): Library {
     min_by: define(['array', 'expression'], (items, callback) => extreme(items, callback, -1)),
     not_null: defineVariadic('any', (values) => values.find((value) => value !== null) ?? null),
     reverse: define(['string|array'], (subject) =>
-      typeof subject === 'string' ? [...subject].reverse().join('') : subject.toReversed(),
+      typeof subject === 'string' ? splitText(subject, '').reverse().join('') : subject.toReversed(),
     ),
     sort: define(['array[number]|array[string]'], (items) => sortBy(items, (item) => item)),
     sort_by: define(['array', 'expression'], sortBy),

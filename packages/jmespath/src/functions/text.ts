@@ -9,6 +9,7 @@ import {
   quote,
   randomMatch,
   spend,
+  splitText,
   type Semver,
 } from '@bylaw/formats';
 import { define, type Library } from './signature.ts';
@@ -32,10 +33,12 @@ export function textFunctions(): Library {
     trim_prefix: define(['string', 'string'], (text, prefix) =>
       text.startsWith(prefix) ? text.slice(prefix.length) : text,
     ),
-    split: define(['string', 'string'], split),
+    split: define(['string', 'string'], splitText),
     truncate: define(['string', 'number'], (text, length) => {
       const count = Math.max(Math.trunc(length), 0);
-      return [...text.slice(0, 2 * count)].slice(0, count).join('');
+      return splitText(text.slice(0, 2 * count), '')
+        .slice(0, count)
+        .join('');
     }),
     regex_match: define(['string', 'string|number'], (source, text) =>
       compileRegex(source).test(String(text)),
@@ -78,20 +81,14 @@ function toLower(text: string): string {
   return text.replace(/[A-Z]+|\P{ASCII}/gu, (part) => part.toLowerCase().slice(0, part.length));
 }
 
-function split(text: string, separator: string): string[] {
-  const parts = separator === '' ? [...text] : text.split(separator);
-  spend(parts.length);
-  return parts;
-}
-
 /** Replaces the first `count` occurrences, or all if it is negative. Empty text occurs around every code point. */
 function replace(text: string, sought: string, inserted: string, count: number): string {
   const parts =
     sought === '' && text !== ''
-      ? ['', ...split(text, ''), '']
+      ? ['', ...splitText(text, ''), '']
       : sought === ''
         ? ['', '']
-        : split(text, sought);
+        : splitText(text, sought);
   const joined = Math.trunc(count) < 0 ? parts.length : Math.min(Math.trunc(count) + 1, parts.length);
   spend(Math.floor((joined * inserted.length) / 16));
   return [parts.slice(0, joined).join(inserted), ...parts.slice(joined)].join(sought);
@@ -99,7 +96,7 @@ function replace(text: string, sought: string, inserted: string, count: number):
 
 function trim(text: string, symbols: string): string {
   const unwanted = new Set(symbols);
-  const points = [...text];
+  const points = splitText(text, '');
   const first = points.findIndex((point) => !unwanted.has(point));
   return first < 0
     ? ''

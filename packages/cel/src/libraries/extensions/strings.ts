@@ -1,4 +1,4 @@
-import { spend } from '@bylaw/formats';
+import { findText, spend, splitText } from '@bylaw/formats';
 import { func, method, type Library } from '../../compiler/library.ts';
 import { INT, listType, STRING } from '../../types/type.ts';
 import { typeNameOf } from '../../values/comparison.ts';
@@ -45,15 +45,16 @@ function search(direction: 'indexOf' | 'lastIndexOf'): (text: string, part: stri
   return (text, part, start) => {
     // Searching backwards compares the whole part at each position.
     if (direction === 'lastIndexOf') spend(Math.floor((text.length * part.length) / 256));
-    const found = text[direction](part, start === undefined ? undefined : substring(text, 0, start).length);
-    return found < 0 ? -1 : codePointsOf(charged(text).slice(0, found)).length;
+    const from = start === undefined ? undefined : substring(text, 0, start).length;
+    charged(text);
+    const found = direction === 'indexOf' ? findText(text, part, from) : text.lastIndexOf(part, from);
+    return found < 0 ? -1 : codePointsOf(text.slice(0, found)).length;
   };
 }
 
 /** At most `limit` pieces, the last of which holds the rest. A negative limit is none. */
 function split(text: string, separator: string, limit: Int = -1): string[] {
-  const pieces = separator === '' ? Array.from(charged(text)) : charged(text).split(separator);
-  spend(pieces.length);
+  const pieces = splitText(charged(text), separator);
   if (limit < 0 || limit >= pieces.length) return pieces;
   const last = Number(limit) - 1;
   return last < 0 ? [] : [...pieces.slice(0, last), pieces.slice(last).join(separator)];

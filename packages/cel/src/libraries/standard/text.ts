@@ -1,4 +1,4 @@
-import { compileRegex } from '@bylaw/formats';
+import { compileRegex, findText } from '@bylaw/formats';
 import { func, method, type Library, type Overload } from '../../compiler/library.ts';
 import { BOOL, BYTES, DYN, INT, listType, mapType, STRING } from '../../types/type.ts';
 import { keysOf } from '../../values/maps.ts';
@@ -19,7 +19,7 @@ export const sizes: Library = () =>
   ]);
 
 export const textTests: Library = () => [
-  method('contains', [STRING, STRING], BOOL, (text, part) => charged(text).includes(part)),
+  method('contains', [STRING, STRING], BOOL, (text, part) => findText(charged(text), part) >= 0),
   method('startsWith', [STRING, STRING], BOOL, (text, part) => text.startsWith(charged(part))),
   method('endsWith', [STRING, STRING], BOOL, (text, part) => text.endsWith(charged(part))),
   ...[func, method].map((declare) =>

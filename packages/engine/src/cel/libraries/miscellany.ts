@@ -24,7 +24,7 @@ import {
   type List,
   type Value,
 } from '@bylaw/cel';
-import { currentTime, randomMatch } from '@bylaw/formats';
+import { currentTime, randomMatch, spend } from '@bylaw/formats';
 
 function parseServiceAccount(username: string): Value {
   const [, Namespace = '', Name = ''] = /^system:serviceaccount:([^:]*):(.*)$/s.exec(username) ?? [];
@@ -40,6 +40,7 @@ function toCron(time: Timestamp): string {
 /** Of a repeated key, the last counts. */
 function listsToMap(keys: List, values: List, keyField: string, valueField: string): AnyMap {
   if (keys.length !== values.length) fail('listObjToMap needs two lists of the same length');
+  spend(keys.length);
   const field = (item: Value | undefined, name: string): Value =>
     item !== undefined && isMap(item)
       ? (lookUp(item, name) ?? null)
