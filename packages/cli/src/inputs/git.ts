@@ -2,8 +2,10 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { unescape } from 'node:querystring';
 import { promisify } from 'node:util';
 import { CommandError } from '../failure.ts';
+import { checkedUrl, withoutCredentials } from './urls.ts';
 
 export interface GitAccess {
   readonly gitBranch?: string;
@@ -22,19 +24,15 @@ export interface GitSource {
  * without one, the rest is the branch and then a folder.
  */
 export function parseGitUrl(address: string, gitBranch?: string): GitSource {
-  const url = new URL(address);
+  const url = checkedUrl(address);
   const steps = url.pathname.split('/').filter(Boolean);
   const length = steps.findIndex((step) => step.endsWith('.git')) + 1 || 2;
-  const rest = steps.slice(length).map(decodeURIComponent);
+  const rest = steps.slice(length).map((step) => unescape(step));
   url.pathname = steps.slice(0, length).join('/');
   if (rest.some((step) => step.split('/').includes('..'))) {
     throw new CommandError(`${withoutCredentials(address)}: the folder must be inside the repository`);
   }
   return { repository: url.href, branch: gitBranch ?? rest.shift(), folder: rest.join('/') };
-}
-
-export function withoutCredentials(address: string): string {
-  return address.replace(/(?<=:\/\/)[^/@\s]+@/g, '');
 }
 
 /** Clones into a temporary folder that goes when the command ends, and gives the path that the URL names. */

@@ -11,6 +11,7 @@ import {
 import { CommandError } from '../failure.ts';
 import { note } from '../output/terminal.ts';
 import type { GitAccess } from './git.ts';
+import { checkedUrl } from './urls.ts';
 
 const STDIN = '-';
 const DOWNLOAD_TIMEOUT_MS = 30_000;
@@ -58,7 +59,7 @@ export class Sources {
 
 async function download(address: string): Promise<Document[]> {
   // A query string often holds a token.
-  const { origin, pathname } = new URL(address);
+  const { origin, pathname } = checkedUrl(address);
   const name = origin + pathname;
   const response = await fetch(address, { signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) }).catch(
     (error: Error) => {

@@ -307,3 +307,8 @@ describe('mutated and generated resources', () => {
     ]);
   });
 });
+
+it.each(['https://[x/a.yaml', 'https://[x/a/b'])('names the malformed URL %s', async (url) => {
+  const { stderr } = await bylaw(`apply ${url} -r ./pods.yaml`, { 'pods.yaml': PODS });
+  expect(stderr).toBe(`Error: ${url}: not a valid URL\n`);
+});

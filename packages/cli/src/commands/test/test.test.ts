@@ -252,3 +252,12 @@ describe('a test', () => {
     expect(stdout).toContain(line);
   });
 });
+
+it('warns of an empty test file, which --strict does not let pass', async () => {
+  const files = { 'kyverno-test.yaml': '' };
+  expect(await bylaw('test ./', files)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('holds no test'),
+  });
+  expect((await bylaw('test ./ --strict', files)).code).toBe(1);
+});

@@ -45,8 +45,9 @@ class Session {
 
   async runFile(file: string): Promise<void> {
     await this.guarded(file, async () => {
-      for (const document of parseDocuments(readText(file), file))
-        await this.guarded(file, () => this.runTest(document));
+      const documents = parseDocuments(readText(file), file);
+      if (documents.length === 0) this.warnUnchecked(`${file} holds no test`);
+      for (const document of documents) await this.guarded(file, () => this.runTest(document));
     });
   }
 
