@@ -1,0 +1,50 @@
+// The Redis entries that generate-worker and scans keep. The writer's are read in packages/reports and test/e2e.
+import { readFileSync } from 'node:fs';
+import { MemoryKeyStore, ScanProgress } from '@bylaw/messaging';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { GeneratedObjects } from '../../services/generate-worker/src/generating/generated-objects.ts';
+import { depthOf, paceRepairs, withMemory } from '../../services/generate-worker/src/triggers/memory.ts';
+
+const keys = new MemoryKeyStore();
+const policy = { kind: 'ClusterPolicy', name: 'copy', uid: 'copy-uid' };
+
+beforeAll(async () => {
+  const entries = JSON.parse(
+    readFileSync(new URL('../fixtures/format-1/redis.json', import.meta.url), 'utf8'),
+  );
+  for (const [stored, { value, ...fields }] of Object.entries(entries)) {
+    const key = stored.replace('bylaw:', '');
+    await keys.setFields(key, fields, 60_000);
+    await keys.acquire(key, { holder: 'old', leaseMs: 60_000, keepMs: 60_000 });
+    await keys.release(key, 'old', value);
+  }
+});
+afterAll(() => keys.close());
+
+test('what was done for a trigger is still known', async () => {
+  let known;
+  await withMemory(keys, { policy, ruleType: 'generate', trigger: { uid: 'pod-uid' } }, async (memory) => {
+    known = memory;
+  });
+  expect(known['settings/CREATE']).toBe('1/41');
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(1798200000000);
+  onTestFinished(() => clock.mockRestore());
+  expect(() => paceRepairs(known)).toThrow('keeps being edited');
+});
+
+test('a chain of generated objects keeps its depth', async () => {
+  expect(await depthOf(keys, { kind: 'ConfigMap', namespace: 'shop', name: 'copy' })).toBe(3);
+});
+
+test('the kinds that a policy generated are known without a search', async () => {
+  const resources = ['configmaps', 'secrets'].map((resource) => ({ group: '', resource, preferred: true }));
+  const generated = new GeneratedObjects({ discovery: { resources } }, keys);
+  expect(await generated.kindsOf(policy, 'settings', undefined)).toEqual([resources[0]]);
+});
+
+test('a scan knows its queued pages and its failures', async () => {
+  const queue = vi.fn();
+  await new ScanProgress(keys, 'scan-1').queueOnce('v1/Pod 1', queue);
+  expect(queue).not.toHaveBeenCalled();
+  expect(await new ScanProgress(keys, 'scan-2').status()).toMatchObject({ failed: 1 });
+});
