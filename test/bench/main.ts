@@ -2,6 +2,7 @@
 import { benchAdmission } from './admission.ts';
 import { benchCli } from './cli.ts';
 import { benchGrowth } from './growth.ts';
+import { benchLimits } from './limits.ts';
 import type { Figures } from './measure.ts';
 import { benchBurst, benchScan } from './pipeline.ts';
 import { benchScaleOut } from './scale-out.ts';
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, Runs> = {
   scan: { '2,000 Pods': () => benchScan(2000) },
   cli: perLanguage(benchCli),
   growth: perLanguage(benchGrowth),
+  limits: { 'time for ten times the input': benchLimits },
   'scale-out': { workers: benchScaleOut },
   large: { 'burst of 20,000': () => benchBurst(20_000), 'scan of 20,000': () => benchScan(20_000) },
 };
