@@ -195,6 +195,33 @@ test('a hanging call and a runaway loop end in errors of their own, while other 
   ).rejects.toThrow(/denied the request[^]*limit/);
 });
 
+test('a call that takes too long, or answers too much, ends at the limit that it names', async () => {
+  const { kube } = stack;
+  const server = createServer(({ url }, response) => {
+    if (url === '/large') response.end(Buffer.alloc(17 * 2 ** 20, ' '));
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  const url = `http://127.0.0.1:${(server.address() as { port: number }).port}/{{ request.name }}`;
+  const namespace = await kube.namespace();
+  const calling = policy(
+    'calling',
+    'ConfigMap',
+    {
+      match: {
+        any: [{ resources: { kinds: ['ConfigMap'], namespaces: [namespace], names: ['large', 'silent'] } }],
+      },
+      context: [{ name: 'answer', apiCall: { service: { url } } }],
+      validate: { failureAction: 'Enforce', pattern: { data: '{{ answer }}' } },
+    },
+    { webhookConfiguration: { timeoutSeconds: 20, matchConditions: [{ name: 'own', expression: 'true' }] } },
+  );
+  await kube.applyPolicy({ ...calling, kind: 'ClusterPolicy' });
+  const create = (name: string) => kube.apply(object('ConfigMap', name), { namespace, dryRun: true });
+  await expect(create('large')).rejects.toThrow(/limit of\s+16,?777,?216\s+bytes/);
+  await expect(create('silent')).rejects.toThrow(/limit of\s+8(,?000)?\s*m?s/);
+});
+
 test("a Secret's value reaches no queue, log, Redis key, Event, report or violation", async () => {
   const { kube, fleet } = stack;
   const namespace = await kube.namespace();
@@ -258,4 +285,20 @@ test("a Secret's value reaches no queue, log, Redis key, Event, report or violat
   const logs = fleet.replicas.map(({ process }) => process.logs());
   expect(keys).not.toEqual([]);
   expect(JSON.stringify([messages, keys, records, logs])).not.toMatch(new RegExp(`${value}|${encoded}`));
+});
+
+test('without RabbitMQ, the publish buffer fills to its limit within a 256 MB heap', async () => {
+  const { kube } = stack;
+  const namespace = await kube.namespace();
+  await kube.applyPolicy(policy('watch', 'ConfigMap', requiring('team', 'Audit')), { namespace });
+  const admission = stack.process('admission');
+  const { pid } = admission;
+  await stack.process('rabbitmq').kill();
+  for (let serial = 0; serial < 45; serial++) {
+    await kube.apply(object('ConfigMap', `large-${serial}`, { data: { text: 'x'.repeat(900_000) } }), {
+      namespace,
+    });
+  }
+  await expect.poll(() => admission.logs()).toContain('BYLAW_PUBLISH_BUFFER cannot hold');
+  expect(stack.process('admission').pid).toBe(pid);
 });
