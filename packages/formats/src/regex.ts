@@ -101,12 +101,13 @@ export const compileRegex: (source: string) => Regex = /* @__PURE__ */ boundedCa
     if (source.length > MAX_SOURCE_LENGTH) {
       throw new LimitError('characters in a regular expression', MAX_SOURCE_LENGTH);
     }
+    spend(100);
     // Compiling is what takes the memory, so what is far too large must not get there.
     const program = roughSize(source) > 4 * MAX_INSTRUCTIONS ? undefined : compileProgram(source);
     if (!program || program.programSize() > MAX_INSTRUCTIONS) {
       throw new LimitError('instructions in a regular expression', MAX_INSTRUCTIONS);
     }
-    spend(100 + 10 * program.programSize());
+    spend(10 * program.programSize());
     return new Regex(program);
   },
 );

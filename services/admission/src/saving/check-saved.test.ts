@@ -24,6 +24,15 @@ test('an oversized policy is refused with the limit', async () => {
   expect(status.message).toContain('limit of 3,145,728 bytes');
 });
 
+test('a policy whose regular expressions take too long to compile is refused with the limit', async () => {
+  const admission = await startAdmission([]);
+  const expressions = Array.from({ length: 300 }, (_, serial) => ({
+    expression: `object.kind.matches('${serial}${'a{1000}'.repeat(15)}')`,
+  }));
+  const { status } = await admission.ask(PATH, policy('p', { validate: { cel: { expressions } } }));
+  expect(status.message).toContain('limit of 2,000,000 evaluation steps');
+});
+
 test('an exception that will not count is saved with a warning', async () => {
   const admission = await startAdmission([], { environment: { BYLAW_EXCEPTION_NAMESPACES: 'platform' } });
   const exception = (namespace) => ({
