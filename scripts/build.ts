@@ -1,5 +1,5 @@
 // Bundles the workspace into dist/. Each command is a chunk of its own, loaded only when it runs.
-import { rm } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 await rm('dist', { recursive: true, force: true });
@@ -18,11 +18,14 @@ await build({
   },
 });
 
-// The engine is synchronous, so it loads these with require when a policy needs them. `imports` in package.json names them.
+// The engine is synchronous, so it loads these with require when a policy needs them.
+const libraries = ['cron-parser', 're2js'];
 await build({
   ...common,
-  entryPoints: { 'cron-parser': 'cron-parser', re2js: 're2js' },
+  entryPoints: libraries.map((name) => ({ in: name, out: name })),
   outdir: 'dist/libraries',
   outExtension: { '.js': '.cjs' },
   format: 'cjs',
 });
+const imports = Object.fromEntries(libraries.map((name) => [`#${name}`, `./libraries/${name}.cjs`]));
+await writeFile('dist/package.json', JSON.stringify({ type: 'module', imports }));

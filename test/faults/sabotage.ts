@@ -19,7 +19,6 @@ export const SABOTAGES = {
 /** Copies the build into `folder`, with a defect if one is named, and gives the command that runs it. */
 export function copyBuild(folder: string, sabotage?: keyof typeof SABOTAGES) {
   cpSync(join(ROOT, 'dist'), folder, { recursive: true });
-  writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
   if (sabotage) {
     const { find, put } = SABOTAGES[sabotage];
     const chunks = readdirSync(join(folder, 'chunks')).map((name) => join(folder, 'chunks', name));
