@@ -16,7 +16,7 @@ import { readSettings, Runtime } from '@bylaw/runtime';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
-import { startBrokers, type Brokers } from '../harness/index.ts';
+import { startBrokers, waitFor, type Brokers } from '../harness/index.ts';
 
 const JOBS = { queue: 'cleanup.requests', version: 1, schema: () => z.object({ name: z.string() }) } as const;
 
@@ -222,4 +222,19 @@ test('confirmed messages outlive a killed RabbitMQ, consumption resumes, and a s
   await servers.process('rabbitmq').start();
   await expect.poll(() => seen).toEqual(['a', 'a']);
   await expect.poll(() => alarm.reset()).toBe(true);
+});
+
+test('an alarm is not swallowed by a reset that a stalled Redis carries out late', async () => {
+  const { runtime } = await open(true);
+  const alarm = runtime.context.share(sharedLossAlarm);
+  await expect.poll(() => alarm.reset()).toBe(false);
+  const redis = new Redis(servers.redis.url);
+  await redis.flushall().finally(() => redis.disconnect());
+
+  servers.process('redis').pause();
+  await expect(alarm.reset().finally(() => servers.process('redis').resume())).rejects.toThrow('timed out');
+  expect(await waitFor('Redis', () => alarm.reset().then((raised) => ({ raised })))).toEqual({
+    raised: true,
+  });
+  expect(await alarm.reset()).toBe(false);
 });

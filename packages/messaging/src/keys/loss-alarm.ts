@@ -12,7 +12,7 @@ const SEND_DELAY_MS = 1_000;
 export interface LossAlarm {
   /** Keeps trying until the key store has heard. */
   readonly raise: (reason: string) => void;
-  /** Whether it was raised since it was last reset. */
+  /** Whether it was raised, or may have been, since it was last reset. */
   readonly reset: () => Promise<boolean>;
 }
 
@@ -20,6 +20,7 @@ export function sharedLossAlarm({ share, log, onStop }: ServiceContext): LossAla
   const opening = share(sharedKeyStore);
   let timer: NodeJS.Timeout | undefined;
   let unsent: string | undefined;
+  let unanswered = false;
 
   const send = async (): Promise<void> => {
     const reason = unsent;
@@ -40,8 +41,13 @@ export function sharedLossAlarm({ share, log, onStop }: ServiceContext): LossAla
     await send();
     clearTimeout(timer);
   });
-  return {
-    raise,
-    reset: async () => (await (await opening).setFields(ALL_CLEAR_KEY, { set: '1' }, KEEP_MS)) > 0,
+  // A stalled Redis can still carry out a reset that has timed out, and then nobody hears what it found.
+  const reset = async (): Promise<boolean> => {
+    const inDoubt = unanswered;
+    unanswered = true;
+    const added = await (await opening).setFields(ALL_CLEAR_KEY, { set: '1' }, KEEP_MS);
+    unanswered = false;
+    return inDoubt || added > 0;
   };
+  return { raise, reset };
 }

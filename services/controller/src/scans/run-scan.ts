@@ -8,9 +8,11 @@ import type { RunScan } from './scan-queue.ts';
 const POLL_MS = 500;
 /** A scan that shows no progress for this long no longer holds up the next. It may still finish. */
 const STALLED_MS = 60_000;
+/** The same, once its notes in Redis cannot be read, or they or its pages may have been lost. */
 const UNSEEN_MS = 5_000;
 
-export function scanRunner(context: ServiceContext, signal: AbortSignal): RunScan {
+/** `losses` counts the times that the pipeline may have lost work. */
+export function scanRunner(context: ServiceContext, signal: AbortSignal, losses: () => number): RunScan {
   const { log, metrics, share } = context;
   const broker = share(sharedBroker);
   const keys = share(sharedKeyStore);
@@ -37,10 +39,15 @@ export function scanRunner(context: ServiceContext, signal: AbortSignal): RunSca
 
   return async (wish, onQueued) => {
     const scan: Scan = { changed: [], deleted: [], ...wish, id: randomUUID() };
+    const lossesBefore = losses();
     await queue(scan);
     if (signal.aborted) return;
     onQueued();
-    const resources = await follow(new ScanProgress(await keys, scan.id), signal);
+    const resources = await follow(
+      new ScanProgress(await keys, scan.id),
+      signal,
+      () => losses() > lossesBefore,
+    );
     if (signal.aborted) return;
     const outcome = resources === undefined ? 'lost' : 'completed';
     scans.inc({ outcome });
@@ -51,7 +58,11 @@ export function scanRunner(context: ServiceContext, signal: AbortSignal): RunSca
 }
 
 /** Gives the number of resources scanned, or undefined if the scan was lost from sight. */
-async function follow(progress: ScanProgress, signal: AbortSignal): Promise<number | undefined> {
+async function follow(
+  progress: ScanProgress,
+  signal: AbortSignal,
+  isInDoubt: () => boolean,
+): Promise<number | undefined> {
   let last = { pages: -1, movedAt: performance.now(), seenAt: performance.now() };
   while (!signal.aborted) {
     await pause(POLL_MS, signal);
@@ -61,7 +72,7 @@ async function follow(progress: ScanProgress, signal: AbortSignal): Promise<numb
     const pages = status?.kinds === undefined ? -1 : status.pages;
     if (status && pages >= last.pages)
       last = { pages, movedAt: pages > last.pages ? now : last.movedAt, seenAt: now };
-    if (now - last.movedAt > STALLED_MS || now - last.seenAt > UNSEEN_MS) break;
+    if (now - last.movedAt > (isInDoubt() ? UNSEEN_MS : STALLED_MS) || now - last.seenAt > UNSEEN_MS) break;
   }
   return undefined;
 }

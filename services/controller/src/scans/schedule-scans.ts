@@ -18,7 +18,11 @@ const ALARM_POLL_MS = 2_000;
 /** Starts a scan whenever results may have become wrong without a request to tell of it. */
 export async function scheduleScans(term: Term): Promise<void> {
   const { signal, context, cluster, policies, replicas, takeover, onEnd } = term;
-  const queue = new ScanQueue(scanRunner(context, signal), signal);
+  let pipelineLosses = 0;
+  const queue = new ScanQueue(
+    scanRunner(context, signal, () => pipelineLosses),
+    signal,
+  );
   const scanAll = (wish: Wish = {}): Promise<void> => queue.add('cluster', SOON, wish);
 
   const recoveries = context.metrics.counter({
@@ -29,6 +33,7 @@ export async function scheduleScans(term: Term): Promise<void> {
   for (const cause of ['admission', 'pipeline']) recoveries.inc({ cause }, 0);
   const recover = (cause: 'admission' | 'pipeline', lostSince: number): Promise<void> => {
     recoveries.inc({ cause });
+    if (cause === 'pipeline') pipelineLosses++;
     return scanAll({ lostSince });
   };
 
