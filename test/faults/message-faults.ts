@@ -71,7 +71,7 @@ async function newerFormat(scene: Scene) {
   });
 }
 
-async function denialFlood({ arena: { stack }, workload: { namespace } }: Scene) {
+async function denialFlood({ arena: { stack, proxy }, workload: { namespace } }: Scene) {
   const { kube } = stack;
   const create = (name: string, labels: object) =>
     kube.api.create(WELL_KNOWN.configMaps, {
@@ -82,7 +82,8 @@ async function denialFlood({ arena: { stack }, workload: { namespace } }: Scene)
     });
   const countEvents = async () => (await kube.list('Event', 'default')).length;
   const [eventsBefore, startedAt] = [await countEvents(), performance.now()];
-  let sent = 0;
+  let [sent, calls] = [0, 0];
+  proxy.interfere = ({ url }) => void (url?.includes('-denied-') && calls++);
   const flood = Promise.all(
     Array.from({ length: 16 }, async () => {
       while (sent < FLOOD)
@@ -95,6 +96,8 @@ async function denialFlood({ arena: { stack }, workload: { namespace } }: Scene)
   await waitFor('an audit amid the flood', () => kube.get('PolicyReport', metadata.uid, namespace));
   assert(sent < FLOOD, 'the audit had to wait for the end of the flood');
   await flood;
+  proxy.interfere = undefined;
+  assert(calls < FLOOD / 10, `denials cost ${calls} calls to the API server`);
 
   const denials = await kube.list('NamespacedPolicyViolation', namespace, {
     labelSelector: 'bylaw.io/denial',

@@ -1,4 +1,4 @@
-import type { DenialEvent, KubeObject } from '@bylaw/api';
+import type { DenialEvent } from '@bylaw/api';
 import type { Handling } from '@bylaw/messaging';
 import { resourceTypeOf } from '@bylaw/policies';
 import {
@@ -18,8 +18,8 @@ const COUNTED = 'counted';
 
 /** Records denied requests on the top-level owners of their objects. */
 export class DenialRecorder {
-  /** How many denials each namespace holds. Other writers add to it unseen until it is counted again. */
-  private readonly tallies = new Map<string, Promise<{ count: number }>>();
+  /** The denials that each namespace holds. Other writers add to them unseen until they are listed again. */
+  private readonly listings = new Map<string, Promise<Set<string | undefined>>>();
 
   constructor(private readonly writer: Writer) {}
 
@@ -59,30 +59,32 @@ export class DenialRecorder {
   }
 
   private async write(parts: DenialParts): Promise<void> {
+    const { store, leases, settings, metrics } = this.writer;
     const { namespace } = parts.on;
     const name = denialName(parts.policy, parts.on);
-    const revise = async (stored: KubeObject | undefined): Promise<KubeObject | undefined> =>
-      stored || (await this.takeRoom(namespace)) ? countDenial(parts, stored) : undefined;
-    await this.writer.leases.inTurn(`${namespace}/${name}`, () =>
-      reviseRecord(this.writer.store, addressOf(violationKind(namespace), namespace, name), { revise }),
+    // Past the cap a denial costs no call, so that a flood reaches neither the API server nor the work behind it.
+    const names = await this.namesIn(namespace);
+    if (!names.has(name) && names.size >= settings.denialsPerNamespace)
+      return metrics.drop('denial', 'capped');
+    names.add(name);
+    await leases.inTurn(`${namespace}/${name}`, () =>
+      reviseRecord(store, addressOf(violationKind(namespace), namespace, name), {
+        revise: (stored) => countDenial(parts, stored),
+      }),
     );
   }
 
-  private async takeRoom(namespace = ''): Promise<boolean> {
-    const { store, settings, metrics } = this.writer;
-    let counting = this.tallies.get(namespace);
-    if (!counting) {
+  private namesIn(namespace = ''): Promise<Set<string | undefined>> {
+    let listing = this.listings.get(namespace);
+    if (!listing) {
       const collection = { ...resourceTypeOf(violationKind(namespace)), namespace };
-      counting = store
+      listing = this.writer.store
         .list(collection, { labelSelector: DENIAL_LABEL, metadataOnly: true })
-        .then(({ length }) => ({ count: length }));
-      this.tallies.set(namespace, counting);
-      const forget = (): void => void this.tallies.delete(namespace);
-      counting.then(() => setTimeout(forget, RECOUNT_MS).unref(), forget);
+        .then((records) => new Set(records.map(({ metadata }) => metadata?.name)));
+      this.listings.set(namespace, listing);
+      const forget = (): void => void this.listings.delete(namespace);
+      listing.then(() => setTimeout(forget, RECOUNT_MS).unref(), forget);
     }
-    const tally = await counting;
-    if (tally.count++ < settings.denialsPerNamespace) return true;
-    metrics.drop('denial', 'capped');
-    return false;
+    return listing;
   }
 }
