@@ -7,6 +7,11 @@ const LONG_PAUSE_MS = 13_000;
 
 type Victim = (typeof SERVICE_NAMES)[number] | 'leader';
 
+const LOST_BY_FREEZING: Partial<Record<Victim, Fault['mayLose']>> = {
+  admission: 'admission',
+  'violation-writer': 'pipeline',
+};
+
 /** For `controller`, the replica that does not lead. */
 async function choose({ arena: { stack }, random }: Scene, victim: Victim) {
   if (victim !== 'leader' && victim !== 'controller')
@@ -62,7 +67,7 @@ function faultsOf(victim: Victim): Fault[] {
     },
     {
       name: `freeze ${victim}`,
-      mayLose: victim === 'violation-writer' ? 'pipeline' : undefined,
+      mayLose: LOST_BY_FREEZING[victim],
       async strike(scene) {
         const process = await choose(scene, victim);
         await withWorkInHand(scene, () => process.pause());

@@ -23,9 +23,13 @@ afterAll(() => keys.close());
 
 test('what was done for a trigger is still known', async () => {
   let known;
-  await withMemory(keys, { policy, ruleType: 'generate', trigger: { uid: 'pod-uid' } }, async (memory) => {
-    known = memory;
-  });
+  await withMemory(
+    { keys },
+    { policy, ruleType: 'generate', trigger: { uid: 'pod-uid' } },
+    async (memory) => {
+      known = memory;
+    },
+  );
   expect(known['settings/CREATE']).toBe('1/41');
   const clock = vi.spyOn(Date, 'now').mockReturnValue(1798200000000);
   onTestFinished(() => clock.mockRestore());

@@ -35,6 +35,7 @@ export async function start(context: ServiceContext): Promise<void> {
       pendingSince: outbox.pendingSince(),
     }),
     onHandled: (count) => outbox.settleDrops(count),
+    onLapse: (since) => outbox.noteGap(since),
   });
   context.onStop(() => lease.stop());
 

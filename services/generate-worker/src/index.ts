@@ -1,6 +1,6 @@
 import { GENERATE_REQUESTS, VIOLATION_EVENTS, type GenerateRequest } from '@bylaw/api';
 import { apiOutage, sharedCluster } from '@bylaw/cluster';
-import { consume, sharedBroker, sharedKeyStore, type Handling } from '@bylaw/messaging';
+import { consume, sharedBroker, sharedKeyStore, sharedLossAlarm, type Handling } from '@bylaw/messaging';
 import { readLedger, sharedPolicies, sharedRuleMetrics, sharedTakeover } from '@bylaw/policies';
 import type { ServiceContext } from '@bylaw/runtime';
 import { GeneratedObjects } from './generating/generated-objects.ts';
@@ -23,6 +23,7 @@ export async function start(context: ServiceContext): Promise<void> {
     cluster,
     policies,
     keys,
+    alarm: context.share(sharedLossAlarm),
     generated: new GeneratedObjects(cluster, keys),
     readLedger: async () => (await readLedger(cluster.api, context.settings)).entries,
     commitTimeoutMs: context.settings.commitTimeout,

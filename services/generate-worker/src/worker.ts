@@ -1,6 +1,6 @@
 import type { GenerateRequest, ViolationEvent } from '@bylaw/api';
 import type { Cluster } from '@bylaw/cluster';
-import type { KeyStore } from '@bylaw/messaging';
+import type { KeyStore, LossAlarm } from '@bylaw/messaging';
 import type { Ledger, Policies, RuleMetrics } from '@bylaw/policies';
 import type { GeneratedObjects } from './generating/generated-objects.ts';
 
@@ -9,6 +9,7 @@ export interface Worker {
   readonly cluster: Cluster;
   readonly policies: Policies;
   readonly keys: KeyStore;
+  readonly alarm: LossAlarm;
   readonly generated: GeneratedObjects;
   readonly readLedger: () => Promise<Ledger>;
   readonly commitTimeoutMs: number;

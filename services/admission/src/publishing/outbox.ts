@@ -18,7 +18,7 @@ interface HeldDenial {
 
 /** Holds what admission publishes until the broker confirms it, within a bound in bytes. */
 export class Outbox {
-  /** How many messages other than denials were given up. The Lease shows it, and a scan follows. */
+  /** How many times work other than denials was lost. The Lease shows it, and a scan follows. */
   dropped = 0;
   private oldestDrop = Infinity;
   private bytes = 0;
@@ -80,6 +80,12 @@ export class Outbox {
     return new Date(Math.min(Date.now(), this.oldestDrop, ...held));
   }
 
+  /** Says that work from this time on may be missing. */
+  noteGap(since: number): void {
+    this.dropped++;
+    this.oldestDrop = Math.min(this.oldestDrop, since);
+  }
+
   /** Says that scans have made up for this many drops. */
   settleDrops(count: number): void {
     if (count >= this.dropped) this.oldestDrop = Infinity;
@@ -135,10 +141,7 @@ export class Outbox {
   private drop(item: Item): void {
     const { queue } = item.parcel;
     this.drops.inc({ queue, recoverable: String(item.recoverable) });
-    if (!isDenial(item)) {
-      this.dropped++;
-      this.oldestDrop = Math.min(this.oldestDrop, item.parcel.time);
-    }
+    if (!isDenial(item)) this.noteGap(item.parcel.time);
     if (this.overflowing) return;
     this.overflowing = true;
     const limit = this.context.settings.publishBuffer;

@@ -7,6 +7,8 @@ export interface ReplicaSource {
   readonly facts: () => Pick<ReplicaReport, 'generations' | 'authorities' | 'dropped' | 'pendingSince'>;
   /** Hears how many drops the controller has made up for. */
   readonly onHandled: (count: number) => void;
+  /** Hears that the Lease had run out, and when it was last renewed. */
+  readonly onLapse: (since: number) => void;
 }
 
 const RETRY_MS = 500;
@@ -20,6 +22,7 @@ export class ReplicaLease {
   private readonly ending = new AbortController();
   private waking = new AbortController();
   private handled = 0;
+  private renewedAt: number | undefined;
   private running: Promise<void> | undefined;
 
   constructor(
@@ -78,6 +81,13 @@ export class ReplicaLease {
     });
     this.handled = handledDrops(stored);
     this.source.onHandled(this.handled);
+
+    // The scan that followed its end did not see what the API server admitted without this replica after that.
+    const previous = this.renewedAt;
+    this.renewedAt = Date.now();
+    if (previous === undefined || this.renewedAt - previous <= leaseDuration) return;
+    this.source.onLapse(previous);
+    this.refresh();
   }
 
   private address(): typeof WELL_KNOWN.leases & { namespace: string; name: string } {

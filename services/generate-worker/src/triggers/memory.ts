@@ -1,8 +1,9 @@
-// Redis spares work: without it, a repeated message finds its targets in place, and a race ends in a conflict.
+// Redis spares work: without it, a repeated message finds its targets in place, and a scan follows for races.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { policyKey, type ObjectReference, type TriggerRequest } from '@bylaw/api';
 import { KeyStoreError, Postponement, type KeyStore } from '@bylaw/messaging';
+import type { Worker } from '../worker.ts';
 
 const LEASE = { leaseMs: 15_000, keepMs: 2 * 3_600_000 };
 const LEASE_DELAYS_MS = [0, 20, 50, 150];
@@ -20,7 +21,7 @@ export function unlessRedisIsDown(thrown: unknown): undefined {
 
 /** Runs `work` while no other worker serves the same trigger for the same policy. */
 export async function withMemory(
-  keys: KeyStore,
+  { keys, alarm }: Pick<Worker, 'keys' | 'alarm'>,
   { policy, ruleType, trigger }: TriggerRequest,
   work: (memory: Memory) => Promise<void>,
 ): Promise<void> {
@@ -32,13 +33,15 @@ export async function withMemory(
     const leased = await keys
       .acquire(key, { holder, ...LEASE })
       .catch((thrown: unknown) => unlessRedisIsDown(thrown) ?? ('down' as const));
-    if (leased === 'down') return work({});
+    if (leased === 'down') return work({}).finally(() => alarm.raise('a trigger was served without Redis'));
     if (!leased) continue;
     const memory = JSON.parse(leased.value ?? '{}') as Memory;
     try {
       return await work(memory);
     } finally {
-      await keys.release(key, holder, JSON.stringify(memory)).catch(unlessRedisIsDown);
+      const held = await keys.release(key, holder, JSON.stringify(memory)).catch(unlessRedisIsDown);
+      // The trigger's deletion may have been served meanwhile, and have found nothing to delete yet.
+      if (!held) alarm.raise('work on a trigger outlasted its lease');
     }
   }
   throw new Postponement('another worker is serving the same trigger');

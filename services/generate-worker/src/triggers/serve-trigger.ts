@@ -22,7 +22,7 @@ export async function serveTrigger(
   if (commit === 'refused') return;
   const depth = message.fromWorker ? await depthOf(keys, message.trigger) : 0;
 
-  await withMemory(keys, message, async (memory) => {
+  await withMemory(worker, message, async (memory) => {
     if (message.cause === 'repair' && message.awaits) paceRepairs(memory);
     // Read under the lease, so that the last worker to write has seen the newest trigger.
     const trigger = await readTrigger(worker, message, commit === 'stored');
