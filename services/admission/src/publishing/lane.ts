@@ -12,6 +12,8 @@ export interface LaneEvents {
   readonly onStall: (error: unknown) => void;
 }
 
+/** Messages that leave together share the broker's write to disk, and wake each worker once. */
+const GATHER_MS = 30;
 const MAX_UNCONFIRMED = 256;
 const FIRST_DELAY_MS = 50;
 const MAX_DELAY_MS = 1_000;
@@ -23,6 +25,7 @@ export class Lane {
   /** Zero while the broker confirms. */
   private delayMs = 0;
   private pause: NodeJS.Timeout | undefined;
+  private gathering: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly broker: Pick<Broker, 'send'>,
@@ -31,7 +34,10 @@ export class Lane {
 
   add(item: Item): void {
     this.waiting.push(item);
-    this.pump();
+    this.gathering ??= setTimeout(() => {
+      this.gathering = undefined;
+      this.pump();
+    }, GATHER_MS);
   }
 
   /** When the oldest message was made, or Infinity. */
@@ -49,6 +55,7 @@ export class Lane {
   /** Gives up all that is not confirmed. */
   abandon(): Item[] {
     clearTimeout(this.pause);
+    clearTimeout(this.gathering);
     const items = [...this.unconfirmed, ...this.waiting.splice(0)];
     this.unconfirmed.clear();
     return items;
@@ -72,7 +79,7 @@ export class Lane {
     if (!this.unconfirmed.delete(item)) return;
     this.delayMs = 0;
     this.events.onDone(item, confirmed);
-    this.pump();
+    if (!this.gathering || this.waiting.length >= MAX_UNCONFIRMED) this.pump();
   }
 
   private retry(item: Item, error: unknown): void {
