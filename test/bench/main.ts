@@ -3,6 +3,7 @@ import { benchAdmission } from './admission.ts';
 import { benchCli } from './cli.ts';
 import { benchGrowth } from './growth.ts';
 import { benchLimits } from './limits.ts';
+import { benchImages } from './images.ts';
 import type { Figures } from './measure.ts';
 import { benchBurst, benchScan } from './pipeline.ts';
 import { benchScaleOut } from './scale-out.ts';
@@ -15,6 +16,7 @@ const perLanguage = (bench: (language: Language) => Promise<Figures>): Runs =>
 
 const BENCHMARKS: Record<string, Runs> = {
   admission: perLanguage(benchAdmission),
+  images: perLanguage(benchImages),
   burst: { '2,000 Pods': () => benchBurst(2000) },
   scan: { '2,000 Pods': () => benchScan(2000) },
   cli: perLanguage(benchCli),
