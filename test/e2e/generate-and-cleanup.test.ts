@@ -448,6 +448,9 @@ describe.concurrent('mutate existing and cleanup', () => {
     expect(
       (await kube.kubectl(['apply', '-f', '-'], JSON.stringify(living(configMap, 'typo', '3days')))).stderr,
     ).toContain('has no effect');
+    const webhooks = (await kube.list('ValidatingWebhookConfiguration')).flatMap((each) => each.webhooks);
+    const { rules } = webhooks.find(({ name }) => name === 'ttl.observe.bylaw.io');
+    expect(rules.flatMap(({ resources }) => resources)).toEqual(['configmaps']);
   });
 });
 

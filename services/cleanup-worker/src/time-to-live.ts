@@ -1,30 +1,23 @@
 import { referenceTo, type ApiResource, type Expiry, type ExpirySearch, type KubeObject } from '@bylaw/api';
-import { isApiError, missingPermissions } from '@bylaw/cluster';
+import { isApiError } from '@bylaw/cluster';
 import { expiryOf, propagationOf, TTL_LABEL } from '@bylaw/engine';
 import { Postponement, type Handling } from '@bylaw/messaging';
-import { byName, firstPage, takePage } from './pages.ts';
+import { byName, takePage } from './pages.ts';
 import { deleteObject, isProtected, type Worker } from './worker.ts';
 
-/** Grants change seldom, and asking about every kind takes a request each. */
-const SEARCHES_PER_REVIEW = 5;
 /** How long after admission an object or its label may take to be stored. */
 const COMMIT_MS = 3_000;
 
 /** Deletes objects whose TTL label has run out. Anyone can set it, so a kind that is not granted is passed over. */
 export class TimeToLive {
-  private granted: { readonly kinds: ApiResource[]; readonly until: number } | undefined;
-
   constructor(
     private readonly worker: Worker,
     private readonly intervalMs: number,
   ) {}
 
   async search(message: ExpirySearch, { attempt, ageMs, log }: Handling): Promise<void> {
-    if (!message.page) {
-      // Searches that piled up while no worker ran would all find the same.
-      if (ageMs > 2 * this.intervalMs + COMMIT_MS) return;
-      return this.worker.enqueue((await this.grantedKinds()).map((type) => firstPage(message, type)));
-    }
+    // Searches that piled up while no worker ran would all find the same.
+    if (!message.page?.continue && ageMs > 2 * this.intervalMs + COMMIT_MS) return;
     try {
       const page = await takePage(this.worker, message, attempt, {
         labelSelector: TTL_LABEL,
@@ -73,19 +66,6 @@ export class TimeToLive {
     if (isProtected(this.worker, type, object)) return;
     const options = { propagationPolicy: propagationOf(object) };
     if (await deleteObject(this.worker, type, object, options)) this.worker.onDeleted(object, 'ttl');
-  }
-
-  private async grantedKinds(): Promise<ApiResource[]> {
-    if (this.granted && performance.now() < this.granted.until) return this.granted.kinds;
-    const { api, discovery } = this.worker.cluster;
-    let kinds = discovery.resources.filter(({ preferred }) => preferred);
-    for (const verb of ['delete', 'list']) {
-      const asked = kinds.filter(({ verbs }) => verbs?.includes(verb)).map((type) => ({ ...type, verb }));
-      const denied = new Set(await missingPermissions(api, 'self', asked));
-      kinds = asked.filter((each) => !denied.has(each));
-    }
-    this.granted = { kinds, until: performance.now() + SEARCHES_PER_REVIEW * this.intervalMs };
-    return kinds;
   }
 }
 

@@ -3,7 +3,7 @@ import { objectReferenceSchema } from '../kubernetes/object.ts';
 import type { MessageFormat } from './format.ts';
 import { policyReferenceSchema } from './results.ts';
 
-/** Absent in a first message, whose worker queues the first page of each kind. */
+/** Absent in the first message of a run, whose worker queues the first page of each kind. */
 const pageSchema = z
   .object({
     apiVersion: z.string(),
@@ -22,7 +22,7 @@ const runSchema = z.object({
 });
 export type CleanupRun = z.infer<typeof runSchema>;
 
-/** Looks for objects with the TTL label. */
+/** Looks through one kind for objects with the TTL label. */
 const searchSchema = z.object({
   type: z.literal('search'),
   requestUid: z.string().optional(),

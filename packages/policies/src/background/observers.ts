@@ -1,5 +1,5 @@
 // The webhooks through which admission sees work for the workers. None gives a verdict, so all fail open.
-import type { Operation } from '@bylaw/api';
+import type { ApiResource, Operation } from '@bylaw/api';
 import {
   CLONE_SOURCE_LABEL,
   POLICY_NAME_LABEL,
@@ -47,15 +47,19 @@ export function triggerRouteOf({ work, policy }: Rule): Route | undefined {
   return { ...routeOf('triggers', ...(namespace ? [namespace] : []), name), owner: policy };
 }
 
-export function observersOf(policies: PolicySet, { ttl }: { ttl: boolean }): Observer[] {
+/** `expiring` are the kinds on which the TTL label has an effect. No other is sent to admission for its sake. */
+export function observersOf(policies: PolicySet, expiring: readonly ApiResource[]): Observer[] {
   const ofTriggers = policies.rules.flatMap((rule) => {
     const route = triggerRouteOf(rule);
     return route ? { route, policy: rule.policy, selections: observedSelections(rule) } : [];
   });
   const synchronizes = synchronizingRules(policies).length > 0;
+  const ofExpiring = TTL_OBSERVER.selections.flatMap((every) =>
+    expiring.map(({ group, resource }) => ({ ...every, group, resource })),
+  );
   return [
     ...ofTriggers,
     ...(synchronizes ? [GENERATED_OBSERVER, SOURCE_OBSERVER] : []),
-    ...(ttl ? [TTL_OBSERVER] : []),
+    { ...TTL_OBSERVER, selections: ofExpiring },
   ];
 }

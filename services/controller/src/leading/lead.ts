@@ -1,4 +1,6 @@
+import { ExpiringKinds } from '../scheduling/expiring-kinds.ts';
 import { Registration } from '../webhooks/registration.ts';
+import { watchGrants } from './grants.ts';
 import { Replicas } from './replicas.ts';
 import type { LeaderTask, Surroundings, Term } from './term.ts';
 
@@ -12,9 +14,12 @@ export async function lead(
   signal.addEventListener('abort', () => steps.splice(0).forEach((step) => step()));
   const onEnd = (step: () => unknown): void => void (signal.aborted ? step() : steps.push(step));
 
-  const replicas = new Replicas({ ...surroundings, signal, onEnd });
+  const setting = { ...surroundings, signal, onEnd };
+  const replicas = new Replicas(setting);
   await replicas.synced;
   if (signal.aborted) return;
-  const term: Term = { ...surroundings, signal, onEnd, replicas, registration: new Registration() };
-  await Promise.all([...tasks.map((task) => task(term)), replicas.followLosses()]);
+  const grants = watchGrants(setting);
+  const expiringKinds = new ExpiringKinds({ ...setting, grants });
+  const term: Term = { ...setting, replicas, grants, expiringKinds, registration: new Registration() };
+  await Promise.all([...tasks.map((task) => task(term)), replicas.followLosses(), expiringKinds.follow()]);
 }

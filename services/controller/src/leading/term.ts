@@ -1,7 +1,9 @@
 import type { Cluster } from '@bylaw/cluster';
 import type { Policies, Takeover, WebhookState } from '@bylaw/policies';
 import type { ServiceContext } from '@bylaw/runtime';
+import type { ExpiringKinds } from '../scheduling/expiring-kinds.ts';
 import type { Registration } from '../webhooks/registration.ts';
+import type { Grants } from './grants.ts';
 import type { Replicas } from './replicas.ts';
 
 /** What outlasts a term. */
@@ -21,6 +23,8 @@ export interface Term extends Surroundings {
   readonly onEnd: (step: () => unknown) => void;
   readonly replicas: Replicas;
   readonly registration: Registration;
+  readonly grants: Grants;
+  readonly expiringKinds: ExpiringKinds;
 }
 
 /** Starts work that only the leader does. If it throws, the term ends and another begins. */

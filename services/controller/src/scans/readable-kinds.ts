@@ -1,12 +1,9 @@
 import { policyKey, type ApiResource } from '@bylaw/api';
-import { missingPermissions, WELL_KNOWN } from '@bylaw/cluster';
+import { missingPermissions } from '@bylaw/cluster';
 import { auditWorker } from '@bylaw/policies';
 import { isScanned, kindsToScan } from '@bylaw/reports';
 import { reconcile } from '../leading/reconcile.ts';
 import type { Term } from '../leading/term.ts';
-
-/** The authorizer lags behind a grant, so each change is followed by a second check. */
-const CHECK_DELAYS_MS = [300, 3_000];
 
 function keyOf({ group, resource }: ApiResource): string {
   return `${group}/${resource}`;
@@ -14,7 +11,7 @@ function keyOf({ group, resource }: ApiResource): string {
 
 /** Names the policies to scan again whenever a kind of theirs comes to be served, or to be readable. */
 export function followReadableKinds(term: Term, onReadable: (policyKeys: string[]) => void): Promise<void> {
-  const { context, cluster, policies } = term;
+  const { context, cluster, policies, grants } = term;
   let served = new Set(cluster.discovery.resources.map(keyOf));
   const allowed = new Map<string, boolean>();
   let grantsChanged = false;
@@ -40,23 +37,7 @@ export function followReadableKinds(term: Term, onReadable: (policyKeys: string[
     if (affected.length > 0) onReadable(affected.map(({ policy }) => policyKey(policy.reference)));
   };
 
-  const grants = [
-    WELL_KNOWN.clusterRoleBindings,
-    { ...WELL_KNOWN.clusterRoleBindings, resource: 'clusterroles', kind: 'ClusterRole' },
-  ];
-  const afterGrants = (listener: () => void): (() => void) => {
-    const recheck = (): void => {
-      grantsChanged = true;
-      listener();
-    };
-    const timers = CHECK_DELAYS_MS.map((delay) => setTimeout(recheck, delay));
-    const caches = grants.map((type) => cluster.watch(type, { metadataOnly: true }));
-    for (const cache of caches) cache.onChange(() => timers.forEach((timer) => timer.refresh()));
-    return () => {
-      timers.forEach(clearTimeout);
-      for (const cache of caches) cache.stop();
-    };
-  };
-  const sources = [cluster.discovery, policies, { onChange: afterGrants }];
+  term.onEnd(grants.onChange(() => (grantsChanged = true)));
+  const sources = [cluster.discovery, policies, grants];
   return reconcile(term, { subject: 'readable kinds', sources, resyncMs: 60_000 }, check);
 }

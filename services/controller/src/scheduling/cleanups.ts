@@ -1,5 +1,5 @@
-import { CLEANUP_REQUESTS, resourceKindOf } from '@bylaw/api';
-import { isApiError } from '@bylaw/cluster';
+import { CLEANUP_REQUESTS, joinApiVersion, resourceKindOf } from '@bylaw/api';
+import { isApiError, pause } from '@bylaw/cluster';
 import type { Policy, Schedule } from '@bylaw/engine';
 import { valueAt } from '@bylaw/formats';
 import { sharedBroker } from '@bylaw/messaging';
@@ -8,6 +8,8 @@ import { reconcile } from '../leading/reconcile.ts';
 import type { Term } from '../leading/term.ts';
 
 const TICK_MS = 1_000;
+/** A kind that was just granted is searched once admission sees it, so that no object falls between the two. */
+const REGISTRATION_MS = 2_000;
 
 /** Queues a run of each deleting policy when it is due. Runs that were missed while nobody led become one. */
 export function scheduleCleanups(term: Term): Promise<void> {
@@ -54,12 +56,20 @@ async function recordRun({ cluster, signal }: Term, { reference }: Policy, time:
   });
 }
 
+/** Admission tells of new labels. A search finds those that it missed, or that have long to live. */
 export async function scheduleTtlSearches(term: Term): Promise<void> {
-  const { context, takeover } = term;
+  const { context, takeover, expiringKinds, signal } = term;
   const { ttlInterval } = context.settings;
   const broker = context.share(sharedBroker);
   if (ttlInterval === 0) return;
-  await reconcile(term, { subject: 'TTL searches', sources: [takeover], resyncMs: ttlInterval }, async () => {
-    if (!takeover.kyvernoIsPresent) await broker.publish(CLEANUP_REQUESTS, { type: 'search' });
+  const sources = [takeover, expiringKinds];
+  await reconcile(term, { subject: 'TTL searches', sources, resyncMs: ttlInterval }, async () => {
+    await pause(REGISTRATION_MS, signal);
+    if (takeover.kyvernoIsPresent || signal.aborted) return;
+    const pages = expiringKinds.current.map((type) => ({
+      apiVersion: joinApiVersion(type),
+      kind: type.kind,
+    }));
+    await Promise.all(pages.map((page) => broker.publish(CLEANUP_REQUESTS, { type: 'search', page })));
   });
 }

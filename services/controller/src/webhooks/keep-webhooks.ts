@@ -13,19 +13,19 @@ const RESYNC_MS = 30_000;
 const PHASES: readonly Phase[] = ['validate', 'mutate'];
 
 export async function keepWebhooks(term: Term): Promise<void> {
-  const { context, cluster, policies, replicas, takeover, webhookState } = term;
+  const { context, cluster, policies, replicas, takeover, webhookState, expiringKinds } = term;
   const { name, ...configMaps } = breakGlassMarker(context.settings.namespace);
   const marker = cluster.watch(configMaps, { fieldSelector: `metadata.name=${name}` });
   term.onEnd(() => marker.stop());
   const registrar = new Registrar(term, marker);
-  await Promise.all([marker.synced, registrar.writer.findOwner()]);
+  await Promise.all([marker.synced, registrar.writer.findOwner(), expiringKinds.checked]);
 
   const removed = context.metrics.gauge({
     name: 'bylaw_webhooks_removed',
     help: 'Whether `bylaw webhooks remove` is in effect. Only the leader says.',
   });
   term.onEnd(() => removed.set(0));
-  const sources = [policies, replicas, takeover, webhookState, marker, cluster.discovery];
+  const sources = [policies, replicas, takeover, webhookState, marker, cluster.discovery, expiringKinds];
   await reconcile(term, { subject: 'webhooks', sources, resyncMs: RESYNC_MS }, () => {
     removed.set(marker.size);
     return registrar.pass();
@@ -73,9 +73,9 @@ class Registrar {
   }
 
   private async register(): Promise<void> {
-    const { context, cluster, policies, takeover, registration } = this.term;
+    const { context, cluster, policies, takeover, registration, expiringKinds } = this.term;
     const current = policies.current.policies;
-    const observers = observersOf(policies.current, { ttl: context.settings.ttlInterval > 0 });
+    const observers = observersOf(policies.current, expiringKinds.current);
     await this.resolveKinds(current);
     const authorities = this.authorities();
     if (authorities.length === 0) throw new Error("admission's Secret holds no certificate");
