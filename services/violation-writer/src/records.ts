@@ -3,6 +3,7 @@ import { isApiError, type Address, type ApiClient } from '@bylaw/cluster';
 import { valueAt } from '@bylaw/formats';
 
 const MAX_CONFLICTS = 5;
+const UNREAD = { metadataOnly: true };
 
 /** Where records are kept: the API server, or whatever gives its answers and errors. */
 export type RecordStore = Pick<ApiClient, 'find' | 'list' | 'create' | 'update' | 'delete'>;
@@ -29,7 +30,7 @@ export async function reviseRecord(
     try {
       const { uid, resourceVersion } = stored?.metadata ?? {};
       if (!wanted) await store.delete(address, { uid, resourceVersion });
-      else await (stored ? store.update(address, wanted) : store.create(address, wanted));
+      else await (stored ? store.update(address, wanted, UNREAD) : store.create(address, wanted, UNREAD));
       return true;
     } catch (thrown) {
       if (namespaceIsGoing(thrown)) return false;

@@ -29,6 +29,8 @@ export interface ListOptions extends ReadOptions {
 export interface WriteOptions extends CallOptions {
   readonly dryRun?: boolean;
   readonly fieldManager?: string;
+  /** Answers with the object's metadata alone, which spares both sides the rest. */
+  readonly metadataOnly?: boolean;
 }
 
 export interface PatchOptions extends WriteOptions {
@@ -216,15 +218,16 @@ export class ApiClient {
     request: ApiRequest,
     options: PatchOptions,
   ): Promise<KubeObject> {
-    const { signal, timeoutMs, dryRun, fieldManager = 'bylaw' } = options;
+    const { signal, timeoutMs, dryRun, metadataOnly, fieldManager = 'bylaw' } = options;
     const query = {
       fieldManager,
       dryRun: dryRun ? 'All' : undefined,
       force: options.type === 'apply' || undefined,
     };
     const path = verb === 'delete' ? request.path : withQuery(request.path, query);
+    const headers = { ...request.headers, ...(metadataOnly && acceptMetadata('PartialObjectMetadata')) };
     try {
-      const answer = await this.request({ ...request, path, signal, timeoutMs });
+      const answer = await this.request({ ...request, path, headers, signal, timeoutMs });
       if (!dryRun) this.options.onWrite?.({ verb, resource, outcome: 'ok' });
       return answer as KubeObject;
     } catch (thrown) {

@@ -79,7 +79,10 @@ export class CredentialSource {
   }
 }
 
-/** The library's agent knows the TLS settings and any proxy, but would open a connection per request. */
+/**
+ * The library's agent knows the TLS settings and any proxy, but would open a connection per request. It serves one
+ * server, so its pool needs no name, which Node would otherwise build from the certificates for each request.
+ */
 function keptAlive(agent: Agent): Agent {
-  return Object.assign(agent, { keepAlive: true, maxFreeSockets: 64 });
+  return Object.assign(agent, { keepAlive: true, maxFreeSockets: 64, getName: () => 'api-server' });
 }

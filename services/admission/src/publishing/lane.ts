@@ -12,9 +12,14 @@ export interface LaneEvents {
   readonly onStall: (error: unknown) => void;
 }
 
-/** Messages that leave together share the broker's write to disk, and wake each worker once. */
-const GATHER_MS = 30;
-const MAX_UNCONFIRMED = 256;
+/**
+ * A message that follows another closely waits this long for more. Those that leave together share the broker's
+ * write to disk, and cost a worker half as much as one at a time.
+ */
+const GATHER_MS = 250;
+/** This many do not wait. */
+const BATCH = 128;
+const MAX_UNCONFIRMED = 512;
 const FIRST_DELAY_MS = 50;
 const MAX_DELAY_MS = 1_000;
 
@@ -34,10 +39,7 @@ export class Lane {
 
   add(item: Item): void {
     this.waiting.push(item);
-    this.gathering ??= setTimeout(() => {
-      this.gathering = undefined;
-      this.pump();
-    }, GATHER_MS);
+    this.sendIfDue();
   }
 
   /** When the oldest message was made, or Infinity. */
@@ -61,6 +63,15 @@ export class Lane {
     return items;
   }
 
+  private sendIfDue(): void {
+    if (this.waiting.length === 0 || (this.gathering && this.waiting.length < BATCH)) return;
+    this.gathering ??= setTimeout(() => {
+      this.gathering = undefined;
+      this.sendIfDue();
+    }, GATHER_MS);
+    this.pump();
+  }
+
   private pump(): void {
     // After a failure, one message finds out whether the broker is back.
     const width = this.delayMs > 0 ? 1 : MAX_UNCONFIRMED;
@@ -79,7 +90,7 @@ export class Lane {
     if (!this.unconfirmed.delete(item)) return;
     this.delayMs = 0;
     this.events.onDone(item, confirmed);
-    if (!this.gathering || this.waiting.length >= MAX_UNCONFIRMED) this.pump();
+    this.sendIfDue();
   }
 
   private retry(item: Item, error: unknown): void {
