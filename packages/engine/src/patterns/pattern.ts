@@ -6,6 +6,7 @@ import {
   spend,
   type Json,
   type JsonObject,
+  type TextTest,
 } from '@bylaw/formats';
 import { parseAnchor, type AnchorKind } from './anchors.ts';
 import { allSkipped, below, failure, goText, goType, type Mismatch, type PatternCheck } from './mismatch.ts';
@@ -17,8 +18,15 @@ type Place = 'metadata' | 'wildcard-keys' | 'elsewhere';
 interface Entry {
   readonly anchor: AnchorKind | undefined;
   readonly hasAnchorsBelow: boolean;
-  readonly check: (map: JsonObject) => Mismatch | undefined;
+  readonly key: string;
+  /** Set if the key is a wildcard. */
+  readonly covers: TextTest | undefined;
+  /** Whether a map without the key satisfies it. */
+  readonly isOptional: boolean;
+  readonly check: KeyCheck;
 }
+
+const OPTIONAL_ANCHORS = new Set<AnchorKind | undefined>(['equality', 'existence', 'global', 'negation']);
 
 /** Compiles a pattern whose variables, if it had any, are already substituted. */
 export function compilePattern(pattern: Json | undefined, place: Place = 'elsewhere'): PatternCheck {
@@ -102,19 +110,25 @@ function compileMap(pattern: JsonObject, place: Place): PatternCheck {
   return (value) => {
     if (!isJsonObject(value)) return notAMap(pattern, value);
     let skips: Mismatch[] | undefined;
-    for (const { anchor, check } of anchors) {
-      const mismatch = check(value);
+    for (const entry of anchors) {
+      const mismatch = checkEntry(entry, value);
       if (!mismatch) continue;
-      if (mismatch.status !== 'skip' || anchor !== 'equality') return mismatch;
+      if (mismatch.status !== 'skip' || entry.anchor !== 'equality') return mismatch;
       (skips ??= []).push(mismatch);
     }
     if (skips?.length === anchors.length) return allSkipped(skips);
-    for (const { check } of rest) {
-      const mismatch = check(value);
+    for (const entry of rest) {
+      const mismatch = checkEntry(entry, value);
       if (mismatch) return mismatch;
     }
     return undefined;
   };
+}
+
+function checkEntry({ key, covers, isOptional, check }: Entry, map: JsonObject): Mismatch | undefined {
+  const found = covers ? (Object.keys(map).find(covers) ?? key) : key;
+  const value = ownValue(map, found);
+  return value === undefined && isOptional ? undefined : check(found, value);
 }
 
 function notAMap(pattern: JsonObject, value: Json | undefined): Mismatch {
@@ -128,18 +142,13 @@ function notAMap(pattern: JsonObject, value: Json | undefined): Mismatch {
 
 function compileEntry(written: string, pattern: Json | undefined, place: Place): Entry {
   const { anchor, key } = parseAnchor(written);
-  const check = compileKeyCheck(anchor, pattern, placeBelow(place, key));
-  const entry = { anchor, hasAnchorsBelow: hasAnchors(pattern) };
-  if (place !== 'wildcard-keys' || !hasWildcard(key)) {
-    return { ...entry, check: (map) => check(key, ownValue(map, key)) };
-  }
-  const covers = compileWildcard(key);
   return {
-    ...entry,
-    check: (map) => {
-      const found = Object.keys(map).find(covers) ?? key;
-      return check(found, ownValue(map, found));
-    },
+    anchor,
+    hasAnchorsBelow: hasAnchors(pattern),
+    key,
+    covers: place === 'wildcard-keys' && hasWildcard(key) ? compileWildcard(key) : undefined,
+    isOptional: OPTIONAL_ANCHORS.has(anchor),
+    check: compileKeyCheck(anchor, pattern, placeBelow(place, key)),
   };
 }
 
@@ -171,17 +180,13 @@ function compileKeyCheck(anchor: AnchorKind | undefined, pattern: Json | undefin
       return (key, value) =>
         asSkip(anchor, value === undefined ? absent(key, pattern) : checkBelow(key, value));
     case 'global':
-      return (key, value) => (value === undefined ? undefined : asSkip(anchor, checkBelow(key, value)));
-    case 'equality':
-    case 'existence':
-      return (key, value) => (value === undefined ? undefined : checkBelow(key, value));
+      return (key, value) => asSkip(anchor, checkBelow(key, value));
     default:
       return checkBelow;
   }
 }
 
 function forbidKey(key: string, value: Json | undefined): Mismatch | undefined {
-  if (value === undefined) return undefined;
   return below(
     key,
     failure(undefined, value, (path) => `negation anchor matched in resource: ${path} is not allowed`),
