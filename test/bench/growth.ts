@@ -3,9 +3,9 @@ import { KindCatalog, ObjectStore, offlineLookups } from '@bylaw/policies';
 import { alternate, type Figures } from './measure.ts';
 import { pod, policies, POLICY_COUNT, type Language } from './workload.ts';
 
-const VERDICTS_PER_TURN = 500;
+const VERDICTS_PER_TURN = 100;
 
-/** How the engine's own time grows. Through the webhook, the fixed cost of HTTPS would flatter each ratio. */
+/** How the time from a request's text to its results grows. The fixed cost of HTTPS would flatter each ratio. */
 export async function benchGrowth(language: Language): Promise<Figures> {
   const copies = (count: number, kind?: string) =>
     Array.from({ length: count }, (_, copy) =>
@@ -22,7 +22,7 @@ export async function benchGrowth(language: Language): Promise<Figures> {
       rules: verdicts(copies(10), 3),
       containers: verdicts(copies(1), 30),
     },
-    9,
+    61,
   );
   return {
     'one verdict (µs)': usual.microseconds,
@@ -36,15 +36,15 @@ function verdicts(sources: ReturnType<typeof policies>, containers: number) {
   const set = new PolicySet(sources.map((source) => compilePolicy(source)));
   const kinds = new KindCatalog();
   const lookups = offlineLookups(kinds, new ObjectStore(kinds, []));
-  const requests = Array.from({ length: 100 }, (_, serial) =>
-    requestToCreate(JSON.parse(JSON.stringify(pod(serial, 'default', containers))), 'pods'),
+  const requests = Array.from({ length: VERDICTS_PER_TURN }, (_, serial) =>
+    JSON.stringify(requestToCreate(pod(serial, 'default', containers), 'pods')),
   );
   return async () => {
     const start = performance.now();
     for (let done = 0; done < VERDICTS_PER_TURN; done++) {
       const { results } = await evaluate(
         set,
-        { origin: 'request', request: requests[done % 100] },
+        { origin: 'request', request: JSON.parse(requests[done]) },
         { lookups },
       );
       if (results.length < POLICY_COUNT || results.some(({ outcome }) => outcome.status === 'error')) {

@@ -14,8 +14,8 @@ export async function benchImages(language: Language): Promise<Figures> {
   try {
     const [key, signed, unsigned] = [
       await registry.newKey('bench'),
-      await registry.push('a'),
-      await registry.push('b'),
+      await registry.push('signed'),
+      await registry.push('unsigned'),
     ];
     await key.sign(signed.exact);
     const guarded = await stack.kube.namespace('guarded');

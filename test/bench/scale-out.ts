@@ -7,8 +7,8 @@ import { policies } from './workload.ts';
 type Worker = 'audit-worker' | 'violation-writer';
 
 const API_DELAY_MS = 20;
-const BACKLOG = 2000;
-const MESSAGES_PER_REPLICA = 200;
+const BACKLOG = 3000;
+const MESSAGES_PER_REPLICA = 250;
 
 /** How much faster four workers drain a backlog than one, when each waits on a distant API server. */
 export async function benchScaleOut(): Promise<Figures> {
