@@ -5,7 +5,7 @@ import {
   type KubeObject,
   type PolicyReference,
 } from '@bylaw/api';
-import { jsonSize, LimitError, type Json } from '@bylaw/formats';
+import { jsonSize, LimitError, Meter, type Json } from '@bylaw/formats';
 import { compileDeletingPolicy } from './cel/kinds/deleting-policy.ts';
 import { compileGeneratingPolicy } from './cel/kinds/generating-policy.ts';
 import { compileImageValidatingPolicy } from './cel/kinds/image-validating-policy.ts';
@@ -105,10 +105,9 @@ function compileWith<T>(
   }
   try {
     checkSize(source);
-    return {
-      compiled: compile?.({ source, reference: referenceToPolicy(source), site, options, salvages }),
-      site,
-    };
+    const compilation = { source, reference: referenceToPolicy(source), site, options, salvages };
+    // A few kilobytes of regular expressions could otherwise stall every service.
+    return { compiled: compile && new Meter(ENGINE_LIMITS.steps, Infinity).run(compile, compilation), site };
   } catch (error) {
     // One policy, however strange, must not keep a service from loading the others.
     site.refuse(error instanceof Error ? error.message : String(error));

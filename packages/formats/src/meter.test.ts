@@ -18,3 +18,11 @@ it('does not count the time that the process stands still', () => {
   };
   expect(new Meter(1, 300).run(frozen, null)).toBe('done');
 });
+
+it('ends work at its deadline, however much of its budget is left', () => {
+  const endless = () => {
+    for (;;) spend(0);
+  };
+  const meter = new Meter(1, Infinity, performance.now() + 20);
+  expect(() => meter.run(endless, null)).toThrow('the time limit of the request');
+});

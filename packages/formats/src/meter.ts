@@ -3,8 +3,9 @@ export class LimitError extends Error {
   constructor(
     readonly limit: string,
     readonly maximum: number,
+    message = `exceeded the limit of ${maximum.toLocaleString('en-US')} ${limit}`,
   ) {
-    super(`exceeded the limit of ${maximum.toLocaleString('en-US')} ${limit}`);
+    super(message);
   }
 }
 
@@ -31,6 +32,8 @@ export class Meter {
   constructor(
     private readonly maxSteps: number,
     private readonly maxMilliseconds = MAX_MILLISECONDS,
+    /** When the answer is too late for whoever waits, on the clock of `performance.now()`. */
+    private readonly deadline = Infinity,
   ) {}
 
   run<Input, Output>(work: (input: Input) => Output, input: Input): Output {
@@ -53,9 +56,11 @@ export class Meter {
     if (++this.charges % CHARGES_PER_GLANCE === 0) this.checkTime();
   }
 
-  /** Processor time decides, so a pod that is throttled or frozen fails no rule. Short runs never read it. */
+  /** Before the deadline processor time decides, so that a throttled pod fails no rule. Short runs never read it. */
   private checkTime(): void {
     const now = performance.now();
+    if (now > this.deadline)
+      throw new LimitError('time', this.deadline, 'exceeded the time limit of the request');
     if (now < (this.nextCheck ??= now + 10)) return;
     const { user, system } = process.cpuUsage((this.firstUsage ??= process.cpuUsage()));
     const left = this.maxMilliseconds - (user + system) / 1000;

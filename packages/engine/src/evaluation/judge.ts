@@ -15,7 +15,7 @@ const NOTHING_JUDGED: Judgement = { mismatch: 'the rule found nothing to judge' 
 
 /** Runs one rule to its end, waiting for look-ups until the deadline. It never throws: a failure is an outcome. */
 export function judge(scope: Scope, deadline: number): Awaitable<Judgement> {
-  const meter = new Meter(ENGINE_LIMITS.steps);
+  const meter = new Meter(ENGINE_LIMITS.steps, undefined, deadline);
   try {
     return meter.run(decide, scope);
   } catch (thrown) {

@@ -3,12 +3,11 @@ import {
   compileException,
   compileGlobalContextEntry,
   compilePolicy,
-  ENGINE_LIMITS,
   formatProblem,
   PolicyError,
   type Policy,
 } from '@bylaw/engine';
-import { compileWildcards, jsonEquals, Meter } from '@bylaw/formats';
+import { compileWildcards, jsonEquals } from '@bylaw/formats';
 import type { Settings } from '@bylaw/runtime';
 import { allow, deny, type Answer, type Call } from '../server/call.ts';
 
@@ -54,17 +53,12 @@ async function warningsAbout(object: KubeObject, call: Call, parts: SavingParts)
     previous: call.request.oldObject ?? undefined,
   };
   if (role === 'exception') {
-    withinBudget(() => compileException(object, options));
+    compileException(object, options);
     return exceptionWarnings(call.request.namespace ?? '', parts.settings.exceptionNamespaces);
   }
-  const policy = withinBudget(() => compilePolicy(object, options));
+  const policy = compilePolicy(object, options);
   const found = await Promise.all(parts.checks.map((check) => check(policy, call)));
   return [...policy.warnings.map(formatProblem), ...found.flat()];
-}
-
-/** Every service compiles what is stored, and a few kilobytes of regular expressions could stall them all. */
-function withinBudget<T>(compile: () => T): T {
-  return new Meter(ENGINE_LIMITS.steps, Infinity).run(compile, undefined);
 }
 
 function exceptionWarnings(namespace: string, allowed: readonly string[]): string[] {
