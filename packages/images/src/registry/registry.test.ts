@@ -1,6 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { answer, memoryRegistry, REPOSITORY } from '../registry.fixture.ts';
 import { loginInSecret } from './keychain.ts';
+import { digestOf } from './manifest.ts';
+import { Repository } from './repository.ts';
+import { Session } from './session.ts';
 
 const BASIC = `Basic ${btoa('ci:s3:cret')}`;
 const secrets = {
@@ -139,5 +142,36 @@ describe('content', () => {
       'not the name of a repository',
     );
     expect(requests).toEqual([]);
+  });
+});
+
+describe('a list of referrers in pages', () => {
+  function paged(linkAfter) {
+    const image = { registry: 'registry.example', path: 'shop/app' };
+    const subject = { digest: digestOf(Buffer.from('image')), size: 5 };
+    const bodies = ['first', 'second'].map((artifactType) => JSON.stringify({ artifactType, subject }));
+    const entries = bodies.map((body) => ({ digest: digestOf(Buffer.from(body)), size: body.length }));
+    const hosts = new Set();
+    const send = async (request) => {
+      const { host, pathname, searchParams } = new URL(request.url);
+      hosts.add(host);
+      const page = Number(searchParams.get('page'));
+      const stored = bodies[entries.findIndex(({ digest }) => pathname.endsWith(digest))];
+      const index = JSON.stringify({ manifests: entries.slice(page, page + 1) });
+      return answer(request, 200, stored ?? index, { link: linkAfter(page) });
+    };
+    const repository = new Repository(new Session(image, { send }));
+    return { hosts, listing: repository.referrers(subject.digest) };
+  }
+
+  it('is read to its end, from the same host', async () => {
+    const { hosts, listing } = paged((page) => page === 0 && '<https://other.example/v2?page=1>; rel="next"');
+    expect((await listing).map(({ artifactType }) => artifactType)).toEqual(['first', 'second']);
+    expect([...hosts]).toEqual(['registry.example']);
+  });
+
+  it('is refused if it never ends', async () => {
+    const { listing } = paged((page) => `<?page=${page + 1}>; rel=next`);
+    await expect(listing).rejects.toThrow('limit of 100 referrers');
   });
 });

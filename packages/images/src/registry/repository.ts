@@ -49,9 +49,8 @@ export class Repository {
 
   /** The manifests that refer to a digest. Their types are read from them, since indexes often have these wrong. */
   async referrers(digest: string): Promise<Manifest[]> {
-    const listed = (await this.referrerIndex(digest))?.manifests ?? [];
-    if (listed.length > IMAGE_LIMITS.referrers)
-      throw this.overLimit(`${IMAGE_LIMITS.referrers} referrers of one image`);
+    const listed = await this.listReferrers(digest);
+    if (listed.length > IMAGE_LIMITS.referrers) throw this.tooManyReferrers();
     const referrers: Manifest[] = [];
     for (let start = 0; start < listed.length; start += PARALLEL_CALLS) {
       const batch = listed.slice(start, start + PARALLEL_CALLS).map((each) => this.findManifest(each.digest));
@@ -67,12 +66,25 @@ export class Repository {
     return layers;
   }
 
-  private async referrerIndex(digest: string): Promise<Manifest | undefined> {
+  private async listReferrers(digest: string): Promise<Descriptor[]> {
     const call = { ...MANIFEST_CALL, method: 'GET', headers: { accept: INDEX_TYPE } } as const;
-    const { status, body } = await this.session.call(`referrers/${digest}`, call);
-    return status === 200
-      ? readManifest(body, `the referrers of ${this.nameOf(digest)}`)
-      : this.findManifest(tagFor(digest));
+    const name = `the referrers of ${this.nameOf(digest)}`;
+    const listed: Descriptor[] = [];
+    let query: string | undefined = '';
+    for (let pages = 0; query !== undefined; pages++) {
+      if (Math.max(pages, listed.length) > IMAGE_LIMITS.referrers) throw this.tooManyReferrers();
+      const { status, headers, body } = await this.session.call(`referrers/${digest}${query}`, call);
+      if (status !== 200 && pages === 0) return (await this.findManifest(tagFor(digest)))?.manifests ?? [];
+      if (status !== 200) throw new RegistryError('invalid', `the registry answered ${status} for ${name}`);
+      listed.push(...(readManifest(body, name).manifests ?? []).slice(0, IMAGE_LIMITS.referrers + 1));
+      // Only the link's query is used, so that it cannot lead the credentials elsewhere.
+      query = NEXT_PAGE.exec(String(headers.link))?.[1];
+    }
+    return listed;
+  }
+
+  private tooManyReferrers(): RegistryError {
+    return this.overLimit(`${IMAGE_LIMITS.referrers} referrers of one image`);
   }
 
   private async fetch(
@@ -108,6 +120,7 @@ export class Repository {
 }
 
 const PARALLEL_CALLS = 8;
+const NEXT_PAGE = /<[^<>?]*(\?[^<>]*)>; *rel="?next/;
 
 /** The tag under which things about a digest are kept where there is no referrers API. */
 export function tagFor(digest: string): string {
