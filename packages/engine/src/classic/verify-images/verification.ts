@@ -27,7 +27,10 @@ export function compileVerification(written: ImageVerification, site: Site): Ver
     annotations,
     imageRegistryCredentials: credentials,
   } = written;
-  if (attestors.length === 0 && attestations.length === 0) return undefined;
+  if (attestors.length === 0 && attestations.length === 0) {
+    if (written.validate?.deny) site.at('validate', 'deny').refuse('has nothing to read: add attestations');
+    return undefined;
+  }
   const defaults: AttestorDefaults = { isNotary: type === 'Notary', repository, annotations, logsKeys: true };
   const quorums = compileQuorums(attestors, defaults, '.attestors', site.at('attestors'));
   const signature: Claim = { of: 'image', anyBundle: type === 'SigstoreBundle' };

@@ -259,6 +259,7 @@ it.each([
     withEntry({ keyless: { roots: 'r', additionalExtensions: { colour: 'red' } } }),
     'colour: is not a certificate extension',
   ],
+  [{ imageReferences: ['*'], validate: { deny: { conditions: [] } } }, 'deny: has nothing to read'],
 ])('refuses %j when it is saved', (verification, problem) => {
   expect(() => compilePolicy(clusterPolicy(ruleOf(verification)))).toThrow(problem);
 });
