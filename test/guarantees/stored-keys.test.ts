@@ -1,9 +1,11 @@
-// The Redis entries that generate-worker and scans keep. The writer's are read in packages/reports and test/e2e.
+// The Redis entries of the first format. That of a resource is read in packages/reports.
 import { readFileSync } from 'node:fs';
-import { MemoryKeyStore, ScanProgress } from '@bylaw/messaging';
+import { MemoryKeyStore, ScanProgress, sharedLossAlarm } from '@bylaw/messaging';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { GeneratedObjects } from '../../services/generate-worker/src/generating/generated-objects.ts';
 import { depthOf, paceRepairs, withMemory } from '../../services/generate-worker/src/triggers/memory.ts';
+import { DenialRecorder } from '../../services/violation-writer/src/denials.ts';
+import { Leases } from '../../services/violation-writer/src/leases.ts';
 
 const keys = new MemoryKeyStore();
 const policy = { kind: 'ClusterPolicy', name: 'copy', uid: 'copy-uid' };
@@ -51,4 +53,16 @@ test('a scan knows its queued pages and its failures', async () => {
   await new ScanProgress(keys, 'scan-1').queueOnce('v1/Pod 1', queue);
   expect(queue).not.toHaveBeenCalled();
   expect(await new ScanProgress(keys, 'scan-2').status()).toMatchObject({ failed: 1 });
+});
+
+test('a denial that was counted is not counted again', async () => {
+  const dedupeHit = vi.fn();
+  const catalog = { resolve: async () => [{ policy }] };
+  const denials = new DenialRecorder({ catalog, leases: new Leases(keys), metrics: { dedupeHit } });
+  await denials.record({ requestUid: 'request-1', sets: [{ policy: { uid: 'teams-uid' } }] }, {});
+  expect(dedupeHit).toHaveBeenCalledOnce();
+});
+
+test('an alarm that was reset stays so', async () => {
+  expect(await sharedLossAlarm({ share: () => keys, onStop: () => {} }).reset()).toBe(false);
 });

@@ -80,3 +80,11 @@ test('a message that the broker can never take is not tried again', async () => 
   await outbox.drain(30_000);
   expect(outbox.dropped).toBe(1);
 });
+
+test('a lone message leaves at once, and those that follow it closely leave together', async () => {
+  const { outbox, confirmed } = setUp();
+  for (const id of [1, 2, 3]) outbox.add(parcel(id), true);
+  expect(confirmed).toEqual([{ id: 1 }]);
+  await outbox.drain(30_000);
+  expect(confirmed).toEqual([{ id: 1 }, { id: 2 }, { id: 3 }]);
+});
