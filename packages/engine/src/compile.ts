@@ -53,11 +53,11 @@ export function isException(object: KubeObject): boolean {
 
 /** Compiles a policy that is being saved or read from a file. Throws a PolicyError that lists every problem. */
 export function compilePolicy(source: KubeObject, options: CompileOptions = {}): Policy {
-  return accepted(compileWith(POLICY_COMPILERS, source, options));
+  return accepted(() => compileWith(POLICY_COMPILERS, source, options));
 }
 
 export function compileException(source: KubeObject, options: CompileOptions = {}): Exception {
-  return accepted(compileWith(EXCEPTION_COMPILERS, source, options));
+  return accepted(() => compileWith(EXCEPTION_COMPILERS, source, options));
 }
 
 /** Compiles a policy that is already stored. If it has problems, its rules give `error` for what they match. */
@@ -106,8 +106,7 @@ function compileWith<T>(
   try {
     checkSize(source);
     const compilation = { source, reference: referenceToPolicy(source), site, options, salvages };
-    // A few kilobytes of regular expressions could otherwise stall every service.
-    return { compiled: compile && new Meter(ENGINE_LIMITS.steps, Infinity).run(compile, compilation), site };
+    return { compiled: compile?.(compilation), site };
   } catch (error) {
     // One policy, however strange, must not keep a service from loading the others.
     site.refuse(error instanceof Error ? error.message : String(error));
@@ -126,7 +125,12 @@ function isDeeperThan(levels: number, value: Json | undefined): boolean {
   return levels === 0 || Object.values(value).some((child) => isDeeperThan(levels - 1, child));
 }
 
-function accepted<T>({ compiled, site }: Attempt<T>): T {
+/**
+ * A few kilobytes of regular expressions could stall every service, so what is new compiles within a budget. What is
+ * stored has none: the charge depends on caches, and a policy must not stop working when a process restarts.
+ */
+function accepted<T>(attempt: () => Attempt<T>): T {
+  const { compiled, site } = new Meter(ENGINE_LIMITS.steps, Infinity).run(attempt, undefined);
   if (compiled === undefined || site.problems.length > 0) throw new PolicyError(site.problems);
   return compiled;
 }
