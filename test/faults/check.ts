@@ -2,7 +2,7 @@ import type { Kube } from '../harness/index.ts';
 import { expectedCopy, expectedResults } from './policies.ts';
 
 /** Whether a generate rule's result reached the report depends on the request, which a fault may lose. */
-const UNREPORTED = 'copying';
+const UNREPORTED = ['copying', 'once'];
 
 /** Judges every stored object afresh, and lists each record or generated object that is missing or should not be. */
 export async function discrepancies(kube: Kube, namespace: string): Promise<string[]> {
@@ -23,18 +23,22 @@ export async function discrepancies(kube: Kube, namespace: string): Promise<stri
     .filter(({ metadata }) => metadata.name.startsWith('app-'))
     .flatMap(({ metadata, data }) => [
       expectedCopy(metadata.name, data.serial),
+      `once-for-${metadata.name} exists`,
       ...expectedResults(metadata.labels ?? {}, dials).flatMap(([policy, rule, status]) => [
         `${policy}/${rule} is reported as ${status} on ${about(metadata)}`,
         ...(status === 'fail' ? [`${policy}/${rule} is violated by ${about(metadata)}`] : []),
       ]),
     ]);
+  const names = new Set(stored.map(({ metadata }) => metadata.name));
   const found = [
+    // What is not synchronized outlives its trigger.
+    ...[...names].filter((name) => names.has(name.split('once-for-')[1])).map((name) => `${name} exists`),
     ...stored
       .filter(({ metadata }) => metadata.name.startsWith('copy-'))
       .map(({ metadata, data }) => `${metadata.name} holds ${data?.serial}`),
     ...reports.flatMap(({ scope, results }) =>
       results
-        .filter(({ policy }) => policy !== UNREPORTED)
+        .filter(({ policy }) => !UNREPORTED.includes(policy))
         .map(({ policy, rule, result }) => `${policy}/${rule} is reported as ${result} on ${about(scope)}`),
     ),
     ...violations

@@ -103,9 +103,9 @@ async function denialFlood({ arena: { stack, proxy }, workload: { namespace } }:
     labelSelector: 'bylaw.io/denial',
   });
   assert(denials.length <= 2 * DENIALS_PER_NAMESPACE, `${denials.length} denials were recorded`);
-  // Each of two writers allows each of five policies a burst of 100, and one more every 5 s.
+  // Each of two writers allows each of six policies a burst of 100, and one more every 5 s.
   const events = (await countEvents()) - eventsBefore;
-  assert(events <= 2 * 5 * (100 + (performance.now() - startedAt) / 5_000), `${events} Events were written`);
+  assert(events <= 2 * 6 * (100 + (performance.now() - startedAt) / 5_000), `${events} Events were written`);
 }
 
 export const MESSAGE_FAULTS: Fault[] = [

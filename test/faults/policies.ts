@@ -54,6 +54,16 @@ export const FIXED_POLICIES = [
       data: { data: { serial: 'copy of {{ request.object.data.serial }}' } },
     },
   }),
+  // Only a scan that knows of a loss makes up for this one.
+  policy('once', {
+    generate: {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      namespace: '{{ request.object.metadata.namespace }}',
+      name: 'once-for-{{ request.object.metadata.name }}',
+      data: { data: { made: 'yes' } },
+    },
+  }),
 ];
 
 /** The results that a stored `app-*` ConfigMap must have, each as policy, rule and status. */
