@@ -454,17 +454,20 @@ describe.concurrent('mutate existing and cleanup', () => {
   });
 });
 
-test('a trigger that came while admission was dead is served by the scan that follows', async () => {
-  const { kube } = stack;
-  const namespace = await kube.namespace();
-  const stored = await kube.applyPolicy(generating(namespace, {}));
-  await stack.process('admission').kill();
-  // Creation times have whole seconds, and only a later one shows that the trigger is newer than the rule.
-  await expect.poll(Date.now).toBeGreaterThan(Date.parse(stored.metadata.creationTimestamp) + 1_000);
-  await kube.apply(configMap(namespace, 'trigger'));
-  await stack.process('admission').start();
-  await expect.poll(() => dataOf('ConfigMap', namespace, 'made')).toEqual({ a: '1' });
-});
+test.each(['SIGKILL', 'SIGTERM'])(
+  'a trigger that came after admission ended by %s is served on its return',
+  async (signal) => {
+    const { kube } = stack;
+    const namespace = await kube.namespace();
+    const stored = await kube.applyPolicy(generating(namespace, {}));
+    await stack.process('admission').stop(signal);
+    // Creation times have whole seconds, and only a later one shows that the trigger is newer than the rule.
+    await expect.poll(Date.now).toBeGreaterThan(Date.parse(stored.metadata.creationTimestamp) + 1_000);
+    await kube.apply(configMap(namespace, 'trigger'));
+    await stack.process('admission').start();
+    await expect.poll(() => dataOf('ConfigMap', namespace, 'made')).toEqual({ a: '1' });
+  },
+);
 
 // Last, because the control plane stays busy with the namespaces.
 test('500 namespaces created at once each get their object exactly once, from two workers', async () => {

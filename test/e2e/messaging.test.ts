@@ -7,12 +7,14 @@ import {
   ScanProgress,
   openKeyStore,
   pack,
+  pack,
   PermanentError,
   Postponement,
   sharedBroker,
   sharedLossAlarm,
 } from '@bylaw/messaging';
 import { readSettings, Runtime } from '@bylaw/runtime';
+import { connect } from 'amqplib';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
@@ -237,4 +239,20 @@ test('an alarm is not swallowed by a reset that a stalled Redis carries out late
     raised: true,
   });
   expect(await alarm.reset()).toBe(false);
+});
+
+test.each([
+  ['a message for it', (broker) => broker.send(pack(JOBS, { name: 'late' }), 80)],
+  ['a look at its depth', (broker) => broker.depths()],
+])('the loss of a queue without consumers is found by %s, and a scan is asked for', async (_how, touch) => {
+  const { runtime, broker } = await open(true);
+  const alarm = runtime.context.share(sharedLossAlarm);
+  await broker.depths();
+  await expect.poll(() => alarm.reset()).toBe(false);
+  const connection = await connect(servers.rabbitmq.url);
+  await (await connection.createChannel()).deleteQueue('delayed.80ms');
+  await connection.close();
+
+  await expect(touch(broker)).rejects.toThrow();
+  await expect.poll(() => alarm.reset()).toBe(true);
 });

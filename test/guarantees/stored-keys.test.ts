@@ -1,6 +1,7 @@
 // The Redis entries of the first format. That of a resource is read in packages/reports.
+import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { MemoryKeyStore, ScanProgress, sharedLossAlarm } from '@bylaw/messaging';
+import { MemoryKeyStore, ScanProgress, sharedKeyStore, sharedLossAlarm } from '@bylaw/messaging';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { GeneratedObjects } from '../../services/generate-worker/src/generating/generated-objects.ts';
 import { depthOf, paceRepairs, withMemory } from '../../services/generate-worker/src/triggers/memory.ts';
@@ -64,5 +65,6 @@ test('a denial that was counted is not counted again', async () => {
 });
 
 test('an alarm that was reset stays so', async () => {
-  expect(await sharedLossAlarm({ share: () => keys, onStop: () => {} }).reset()).toBe(false);
+  const share = (part) => (part === sharedKeyStore ? keys : { events: new EventEmitter() });
+  expect(await sharedLossAlarm({ share, onStop: () => {} }).reset()).toBe(false);
 });

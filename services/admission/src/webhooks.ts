@@ -1,5 +1,5 @@
 import type { Server } from 'node:https';
-import { sharedBroker } from '@bylaw/messaging';
+import { LOSS_MARGIN_MS, sharedBroker } from '@bylaw/messaging';
 import { OBSERVER_ROOT, SAVING_ROUTE, type Policies, type Takeover } from '@bylaw/policies';
 import type { KeyPair, ServiceContext } from '@bylaw/runtime';
 import { Observer } from './publishing/observer.ts';
@@ -33,7 +33,9 @@ export async function serveWebhooks(
     saving = { settings, servedKinds: () => Promise.resolve(policies.lookups.apiResources()), checks: [] },
   } = parts;
 
-  const outbox = new Outbox(context, context.share(sharedBroker));
+  const broker = context.share(sharedBroker);
+  const outbox = new Outbox(context, broker);
+  broker.events.on('missing', () => outbox.noteGap(Date.now() - LOSS_MARGIN_MS));
   context.onStop(() => outbox.drain(settings.stopTimeout / 3));
   const publisher = new Publisher(outbox, policies);
   context.onStop(() => publisher.flush());

@@ -1,5 +1,9 @@
 import type { ServiceContext } from '@bylaw/runtime';
+import { sharedBroker } from '../queues/shared-broker.ts';
 import { sharedKeyStore } from './shared-key-store.ts';
+
+/** How far back to look for lost work: a loss shows only once the fault is over, and a queue holds older work still. */
+export const LOSS_MARGIN_MS = 10 * 60_000;
 
 const ALL_CLEAR_KEY = 'all-clear';
 const KEEP_MS = 24 * 3_600_000;
@@ -37,6 +41,7 @@ export function sharedLossAlarm({ share, log, onStop }: ServiceContext): LossAla
     if (unsent === undefined) timer = setTimeout(() => void send(), SEND_DELAY_MS).unref();
     unsent = reason;
   };
+  share(sharedBroker).events.on('missing', (queue) => raise(`${queue} was deleted`));
   onStop(async () => {
     await send();
     clearTimeout(timer);

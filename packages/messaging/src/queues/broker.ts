@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { Message, MessageFormat, QueueName } from '@bylaw/api';
 import type { DeadLetters } from './dead-letters.ts';
 
@@ -66,6 +67,8 @@ export interface QueueDepth {
 export abstract class Broker {
   abstract readonly connected: boolean;
   abstract readonly deadLetters: DeadLetters;
+  /** `missing` names a queue that turned out to have been deleted, with whatever it held. */
+  readonly events = new EventEmitter<{ missing: [queue: string] }>();
 
   publish<T extends Message>(format: MessageFormat<T>, message: T, options?: PublishOptions): Promise<void> {
     return this.send(pack(format, message, options));

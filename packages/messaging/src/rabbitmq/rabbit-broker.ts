@@ -18,6 +18,7 @@ import { Link, within, type Session } from './link.ts';
 import { declareTopology, delayName } from './topology.ts';
 
 const TIMEOUT_MS = 10_000;
+const NOT_FOUND = 404;
 
 export interface RabbitOptions {
   readonly url: string;
@@ -89,7 +90,11 @@ export class RabbitBroker extends Broker {
   async depths(): Promise<QueueDepth[]> {
     const { channel } = await this.inspector().ready(TIMEOUT_MS);
     const depthOf = async (queue: string): Promise<QueueDepth> => {
-      const { messageCount, consumerCount } = await within(TIMEOUT_MS, channel.checkQueue(queue), noAnswer);
+      const checking = channel.checkQueue(queue);
+      checking.catch(
+        ({ code }: { code?: number }) => code === NOT_FOUND && this.events.emit('missing', queue),
+      );
+      const { messageCount, consumerCount } = await within(TIMEOUT_MS, checking, noAnswer);
       return { queue, messages: messageCount, consumers: consumerCount };
     };
     const [work, delayed, parked] = await Promise.all([
@@ -155,7 +160,11 @@ export class RabbitBroker extends Broker {
       this.blocked = false;
       connection.on('blocked', () => (this.blocked = true)).on('unblocked', () => (this.blocked = false));
       // An unroutable message is confirmed all the same. Ending the session fails it, and declares its queue anew.
-      channel.on('return', ({ fields }) => end(new Error(`the queue for ${fields.routingKey} is missing`)));
+      channel.on('return', ({ fields }) => {
+        const queue = fields.exchange || fields.routingKey;
+        this.events.emit('missing', queue);
+        end(new Error(`the queue ${queue} is missing`));
+      });
     }));
   }
 

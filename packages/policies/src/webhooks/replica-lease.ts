@@ -23,7 +23,7 @@ export interface ReplicaReport {
   readonly generations: readonly string[];
   /** The digests of the authorities behind the certificate that it serves. */
   readonly authorities: readonly string[];
-  /** How many audit and generate requests it has dropped. Each time that this Lease ran out counts as one. */
+  /** How many audit and generate requests it has dropped. A gap of unknown size counts as one. */
   readonly dropped: number;
   /** All that it admitted before this time is confirmed or made up for. */
   readonly pendingSince: Date;

@@ -4,7 +4,7 @@ import { quietRuntime } from '../admission.fixture.ts';
 import { Outbox } from '../publishing/outbox.ts';
 import { ReplicaLease } from './lease.ts';
 
-test('a replica that was frozen past its Lease reports a loss, from its last renewal on', async () => {
+test('a replica that was frozen past a renewal reports a loss, from its last renewal on', async () => {
   const { context } = quietRuntime({ BYLAW_LEASE_DURATION: '30s' });
   const outbox = new Outbox(context, {});
   const clock = vi.spyOn(Date, 'now').mockReturnValue(1_000_000);
@@ -29,9 +29,9 @@ test('a replica that was frozen past its Lease reports a loss, from its last ren
 
   lease.start();
   await renewAt(1_000_000, 2);
-  await renewAt(1_020_000, 3);
+  await renewAt(1_015_000, 3);
   expect(reports.map(({ dropped }) => dropped)).toEqual([0, 0, 0]);
-  await renewAt(1_060_000, 5);
+  await renewAt(1_040_000, 5);
   await lease.stop();
-  expect(reports[4]).toMatchObject({ dropped: 1, pendingSince: new Date(1_020_000) });
+  expect(reports[4]).toMatchObject({ dropped: 1, pendingSince: new Date(1_015_000) });
 });

@@ -7,7 +7,7 @@ export interface ReplicaSource {
   readonly facts: () => Pick<ReplicaReport, 'generations' | 'authorities' | 'dropped' | 'pendingSince'>;
   /** Hears how many drops the controller has made up for. */
   readonly onHandled: (count: number) => void;
-  /** Hears that the Lease had run out, and when it was last renewed. */
+  /** Hears that a renewal was missed, and when the last one was. */
   readonly onLapse: (since: number) => void;
 }
 
@@ -82,10 +82,10 @@ export class ReplicaLease {
     this.handled = handledDrops(stored);
     this.source.onHandled(this.handled);
 
-    // The scan that followed its end did not see what the API server admitted without this replica after that.
+    // A replica that was frozen or cut off for so long may have missed calls, which then failed open.
     const previous = this.renewedAt;
     this.renewedAt = Date.now();
-    if (previous === undefined || this.renewedAt - previous <= leaseDuration) return;
+    if (previous === undefined || this.renewedAt - previous <= (2 * leaseDuration) / 3) return;
     this.source.onLapse(previous);
     this.refresh();
   }

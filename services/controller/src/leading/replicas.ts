@@ -11,7 +11,7 @@ import {
 import { reconcile } from './reconcile.ts';
 import type { Term } from './term.ts';
 
-type Setting = Pick<Term, 'context' | 'cluster' | 'signal' | 'onEnd'>;
+type Setting = Pick<Term, 'context' | 'cluster' | 'signal' | 'onEnd' | 'webhookState'>;
 
 /** Told that admission dropped work or died at some time after `since`. Resolves once a scan is queued. */
 export type LostWorkHandler = (since: Date) => Promise<unknown>;
@@ -35,6 +35,8 @@ export class Replicas {
   private readonly known = new Map<string, Replica>();
   private readonly handlers: LostWorkHandler[] = [];
   private readonly changes = new Listeners();
+  /** Since when webhooks have been registered with no replica to answer them. */
+  private vacantSince: number | undefined;
 
   constructor(private readonly term: Setting) {
     const { namespace } = term.context.settings;
@@ -78,14 +80,14 @@ export class Replicas {
       help: 'Admission replicas that went silent, or stopped with work unpublished.',
     });
     return reconcile(this.term, { subject: 'replicas', sources: [this], resyncMs: CHECK_MS }, async () => {
+      await this.followVacancy();
       for (const [name, replica] of [...this.known]) {
         const { lease, report } = replica;
         const live = this.isLive(replica);
         if (live && report.dropped <= handledDrops(lease)) continue;
         const about = { replica: report.holder, dropped: report.dropped };
         context.log.warn(about, live ? 'an admission replica dropped work' : 'an admission replica is gone');
-        const since = new Date(report.pendingSince.getTime() - REQUEST_MS);
-        await Promise.all(this.handlers.map((handler) => handler(since)));
+        await this.reportLoss(report.pendingSince.getTime());
         const address = { ...this.leases.collection, name };
         if (live) {
           this.hear(await cluster.api.patch(address, markDropsHandled(report.dropped)), false);
@@ -97,6 +99,21 @@ export class Replicas {
         deaths.inc();
       }
     });
+  }
+
+  /** While no replica runs, the webhooks that fail open go on losing work, after any scan that their end led to. */
+  private async followVacancy(): Promise<void> {
+    if (this.live().length === 0) {
+      if (this.term.webhookState.configuration('validate')) this.vacantSince ??= Date.now();
+    } else if (this.vacantSince !== undefined) {
+      await this.reportLoss(this.vacantSince);
+      this.vacantSince = undefined;
+    }
+  }
+
+  private async reportLoss(time: number): Promise<void> {
+    const since = new Date(time - REQUEST_MS);
+    await Promise.all(this.handlers.map((handler) => handler(since)));
   }
 
   private hear(lease: KubeObject, isNew: boolean): void {

@@ -8,7 +8,8 @@ import type { RunScan } from './scan-queue.ts';
 const POLL_MS = 500;
 /** A scan that shows no progress for this long no longer holds up the next. It may still finish. */
 const STALLED_MS = 60_000;
-/** The same, once its notes in Redis cannot be read, or they or its pages may have been lost. */
+/** The same, once its pages or its notes in Redis may have been lost. */
+const DOUBTED_MS = 15_000;
 const UNSEEN_MS = 5_000;
 
 /** `losses` counts the times that the pipeline may have lost work. */
@@ -72,7 +73,7 @@ async function follow(
     const pages = status?.kinds === undefined ? -1 : status.pages;
     if (status && pages >= last.pages)
       last = { pages, movedAt: pages > last.pages ? now : last.movedAt, seenAt: now };
-    if (now - last.movedAt > (isInDoubt() ? UNSEEN_MS : STALLED_MS) || now - last.seenAt > UNSEEN_MS) break;
+    if (now - last.movedAt > (isInDoubt() ? DOUBTED_MS : STALLED_MS) || now - last.seenAt > UNSEEN_MS) break;
   }
   return undefined;
 }

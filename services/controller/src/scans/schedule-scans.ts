@@ -1,7 +1,7 @@
 import { policyKey, type KubeObject } from '@bylaw/api';
 import { pause, WELL_KNOWN, type Change } from '@bylaw/cluster';
 import { jsonEquals, valueAt } from '@bylaw/formats';
-import { sharedLossAlarm } from '@bylaw/messaging';
+import { LOSS_MARGIN_MS, sharedBroker, sharedLossAlarm } from '@bylaw/messaging';
 import type { PoliciesChange } from '@bylaw/policies';
 import type { Term } from '../leading/term.ts';
 import { policiesReadingNamespaces, wishesAfter } from './policy-changes.ts';
@@ -14,6 +14,7 @@ const SOON: Pace = { quietMs: 1_000, patienceMs: 15_000 };
 /** A writer that had not yet seen a policy change may have written after the first look. */
 const SECOND_LOOK: Pace = { quietMs: 15_000, patienceMs: 60_000 };
 const ALARM_POLL_MS = 2_000;
+const QUEUE_CHECK_MS = 15_000;
 
 /** Starts a scan whenever results may have become wrong without a request to tell of it. */
 export async function scheduleScans(term: Term): Promise<void> {
@@ -63,12 +64,13 @@ export async function scheduleScans(term: Term): Promise<void> {
   onEnd(policies.onChange(onPolicies));
   onEnd(takeover.onChange(() => void scanAll()));
   replicas.onLostWork((since) => recover('admission', since.getTime()));
-  // Whatever the last leader had yet to start is unknown.
-  void scanAll();
+  // Whatever the last leader had yet to start, or nobody was there to see, is unknown.
+  void scanAll({ lostSince: Date.now() - LOSS_MARGIN_MS });
 
   await Promise.all([
     followReadableKinds(term, (keys) => scanPolicies({ policies: keys })),
     scanAtIntervals(term, () => void scanAll()),
+    checkQueues(term),
     scanAfterLosses(term, (lostSince) => void recover('pipeline', lostSince)),
   ]);
 }
@@ -81,13 +83,17 @@ async function scanAtIntervals({ signal, context }: Term, scan: () => void): Pro
   }
 }
 
+/** A deleted queue of delayed messages has no consumer to miss it. Asking for its depth raises the alarm. */
+async function checkQueues({ signal, context }: Term): Promise<void> {
+  const broker = context.share(sharedBroker);
+  for (; !signal.aborted; await pause(QUEUE_CHECK_MS, signal)) await broker.depths().catch(() => {});
+}
+
 async function scanAfterLosses({ signal, context }: Term, scan: (lostSince: number) => void): Promise<void> {
   const alarm = context.share(sharedLossAlarm);
-  // The alarm comes only once the fault is over, and a lost queue may have held older work still.
-  const margin = 10 * 60_000;
   for (let clearAt = Date.now(); !signal.aborted; await pause(ALARM_POLL_MS, signal)) {
     const raised = await alarm.reset().catch(() => undefined);
-    if (raised) scan(clearAt - margin);
+    if (raised) scan(clearAt - LOSS_MARGIN_MS);
     if (raised !== undefined) clearAt = Date.now();
   }
 }
