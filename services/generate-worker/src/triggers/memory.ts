@@ -2,10 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { policyKey, type ObjectReference, type TriggerRequest } from '@bylaw/api';
-import { KeyStoreError, Postponement, type KeyStore } from '@bylaw/messaging';
+import { KeyStoreError, LOSS_MARGIN_MS, Postponement, type KeyStore } from '@bylaw/messaging';
 import type { Worker } from '../worker.ts';
 
-const LEASE = { leaseMs: 15_000, keepMs: 2 * 3_600_000 };
+/** A trigger is remembered for longer than a scan looks back after a loss. */
+const LEASE = { leaseMs: 15_000, keepMs: LOSS_MARGIN_MS + 5 * 60_000 };
 const LEASE_DELAYS_MS = [0, 20, 50, 150];
 const REPAIR_PERIOD_MS = 10_000;
 const REPAIRS_PER_PERIOD = 10;
