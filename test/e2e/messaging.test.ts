@@ -7,7 +7,6 @@ import {
   ScanProgress,
   openKeyStore,
   pack,
-  pack,
   PermanentError,
   Postponement,
   sharedBroker,

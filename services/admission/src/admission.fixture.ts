@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
 import { request as post } from 'node:https';
 import { compilePolicy, LookupError, PolicySet, requestToCreate } from '@bylaw/engine';
 import { sharedBroker } from '@bylaw/messaging';
@@ -54,6 +55,7 @@ export async function startAdmission(sources, { registered = [], lookups = {}, e
   const runtime = quietRuntime(environment);
   const published = [];
   runtime.provide(sharedBroker, {
+    events: new EventEmitter(),
     send: async ({ queue, body }) => void published.push({ queue, ...JSON.parse(body.toString()) }),
   });
   const everything = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'], operations: ['*'] };
