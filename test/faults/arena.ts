@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { issueToken, NAMESPACE, writeKubeconfig, type StackOptions } from '@bylaw/local-stack';
 import { RabbitBroker } from '@bylaw/messaging';
@@ -73,6 +74,10 @@ export class Arena {
       await this.issueCredentials(service);
       this.proxy.revokedTokens.add(token);
     }
+  }
+
+  isFrom(service: ServiceName, request: IncomingMessage) {
+    return request.headers.authorization === `Bearer ${this.tokens.get(service)}`;
   }
 
   async withChannel<T>(use: (channel: ConfirmChannel) => Promise<T>) {

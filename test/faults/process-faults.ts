@@ -7,6 +7,9 @@ const LONG_PAUSE_MS = 13_000;
 
 type Victim = (typeof SERVICE_NAMES)[number] | 'leader';
 
+/** The load keeps these busy, provided that the services before them are not held up too. */
+const BUSY_WORKERS = ['audit-worker', 'violation-writer', 'generate-worker'] as const;
+
 const LOST_BY_FREEZING: Partial<Record<Victim, Fault['mayLose']>> = {
   admission: 'admission',
   'violation-writer': 'pipeline',
@@ -30,15 +33,22 @@ async function choose({ arena: { stack }, random }: Scene, victim: Victim) {
   return stack.process(name);
 }
 
-/** Holds up the API server for a moment, so that workers have messages in hand when `strike` comes. */
-async function withWorkInHand({ arena: { proxy } }: Scene, strike: () => unknown) {
+/** Holds up calls to the API server, so that the victim has work in hand when `strike` comes. */
+async function withWorkInHand({ arena }: Scene, victim: Victim, strike: () => unknown) {
+  const worker = BUSY_WORKERS.find((name) => name === victim);
+  let held = 0;
   let open = () => {};
   const gate = new Promise<undefined>((resolve) => (open = () => resolve(undefined)));
-  proxy.interfere = ({ url }) => (url?.includes('/leases') ? undefined : gate);
-  await lasting(1_000);
+  arena.proxy.interfere = (request) => {
+    if (request.url?.includes('/leases') || (worker && !arena.isFrom(worker, request))) return undefined;
+    held++;
+    return gate;
+  };
+  await lasting(1_500);
+  if (worker) await waitFor(`${worker} to have work in hand`, () => held > 0);
   const struck = strike();
   await lasting(100);
-  proxy.interfere = undefined;
+  arena.proxy.interfere = undefined;
   open();
   await struck;
 }
@@ -53,7 +63,11 @@ function faultsOf(victim: Victim): Fault[] {
       mayLose: victim === 'admission' ? 'admission' : undefined,
       async strike(scene) {
         const process = await choose(scene, victim);
-        await withWorkInHand(scene, () => excused(scene, () => process.kill().then(() => lasting(250))));
+        await withWorkInHand(scene, victim, () => {
+          scene.workload.setAside();
+          return excused(scene, () => process.kill().then(() => lasting(250)));
+        });
+        scene.workload.setAside();
         await process.start();
       },
     },
@@ -61,7 +75,10 @@ function faultsOf(victim: Victim): Fault[] {
       name: `terminate ${victim}`,
       async strike(scene) {
         const process = await choose(scene, victim);
-        await withWorkInHand(scene, () => process.stop('SIGTERM'));
+        await withWorkInHand(scene, victim, () => {
+          scene.workload.setAside();
+          return process.stop('SIGTERM');
+        });
         await process.start();
       },
     },
@@ -70,7 +87,7 @@ function faultsOf(victim: Victim): Fault[] {
       mayLose: LOST_BY_FREEZING[victim],
       async strike(scene) {
         const process = await choose(scene, victim);
-        await withWorkInHand(scene, () => process.pause());
+        await withWorkInHand(scene, victim, () => process.pause());
         await lasting(LONG_PAUSE_MS);
         process.resume();
       },

@@ -26,6 +26,8 @@ export class Workload {
   readonly failed: FailedRequest[] = [];
   private running = true;
   private readonly clients: Promise<void>[];
+  /** For each client, the objects that it may change. */
+  private readonly inPlay = Array.from({ length: CLIENTS }, (): string[] => []);
 
   constructor(
     private readonly kube: Kube,
@@ -40,6 +42,11 @@ export class Workload {
     this.clients = [...clients, this.changePolicies(seededRandom(`${seed} policies`))];
   }
 
+  /** Leaves the objects so far alone, since a later change would repair a lost result. */
+  setAside() {
+    this.inPlay.forEach((_, client) => (this.inPlay[client] = []));
+  }
+
   async stop() {
     this.running = false;
     await Promise.all(this.clients);
@@ -48,8 +55,8 @@ export class Workload {
   private async changeObjects(client: number, random: () => number) {
     const { api } = this.kube;
     const type = { ...WELL_KNOWN.configMaps, namespace: this.namespace };
-    const names: string[] = [];
     for (let serial = 0; this.running; serial++, await sleep(PACE_MS)) {
+      const names = this.inPlay[client];
       const dice = random();
       const banned = random() < 0.1;
       const labels: Labels = Object.fromEntries(
