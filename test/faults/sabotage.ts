@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../harness/index.ts';
 
@@ -18,13 +18,16 @@ export const SABOTAGES = {
 
 /** Copies the build into `folder`, with a defect if one is named, and gives the command that runs it. */
 export function copyBuild(folder: string, sabotage?: keyof typeof SABOTAGES) {
-  cpSync(join(ROOT, 'dist'), folder, { recursive: true });
+  cpSync(join(ROOT, 'dist'), folder, {
+    recursive: true,
+    filter: (path) => !(sabotage && path.endsWith('.bytecode')),
+  });
   if (sabotage) {
     const { find, put } = SABOTAGES[sabotage];
-    const chunks = readdirSync(join(folder, 'chunks')).map((name) => join(folder, 'chunks', name));
-    const file = chunks.find((each) => readFileSync(each, 'utf8').includes(find));
-    if (!file) throw new Error(`the build no longer holds ${JSON.stringify(find)}`);
-    writeFileSync(file, readFileSync(file, 'utf8').replace(find, put));
+    const file = join(folder, 'program.js');
+    const program = readFileSync(file, 'utf8');
+    if (!program.includes(find)) throw new Error(`the build no longer holds ${JSON.stringify(find)}`);
+    writeFileSync(file, program.replace(find, put));
   }
   return [process.execPath, join(folder, 'bylaw.js')] as const;
 }

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { run } from './program.ts';
 
 // A reader such as `head` may close the pipe early, which is no fault.
@@ -7,4 +6,4 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
-await run(process.argv.slice(2));
+void run(process.argv.slice(2));

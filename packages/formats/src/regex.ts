@@ -133,7 +133,9 @@ function roughSize(source: string): number {
 let library: typeof Library | undefined;
 
 function compileProgram(source: string): Library.RE2JS {
-  const { RE2JS, RE2JSException } = (library ??= createRequire(import.meta.url)('#re2js') as typeof Library);
+  const { RE2JS, RE2JSException } = (library ??= createRequire(import.meta.filename)(
+    '#re2js',
+  ) as typeof Library);
   try {
     return RE2JS.compile(source);
   } catch (error) {

@@ -1,5 +1,4 @@
-import { request as plainRequest, type IncomingMessage } from 'node:http';
-import { request as secureRequest } from 'node:https';
+import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LimitError, type Json } from '@bylaw/formats';
 import { ApiError, errorOfStatus } from './api-error.ts';
@@ -73,7 +72,9 @@ export class Transport {
       ...request.headers,
       ...known.headers,
     };
-    const send = server.protocol === 'https:' ? secureRequest : plainRequest;
+    const { request: send } = process.getBuiltinModule(
+      server.protocol === 'https:' ? 'node:https' : 'node:http',
+    );
     const fullPath = server.pathname.replace(/\/$/, '') + path;
 
     return new Promise((resolve, reject) => {

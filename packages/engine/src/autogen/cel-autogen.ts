@@ -1,5 +1,5 @@
 import type { MatchConstraints } from '@bylaw/api';
-import type { Json, JsonObject } from '@bylaw/formats';
+import { compareText, type Json, type JsonObject } from '@bylaw/formats';
 import {
   CRON_JOB_TEMPLATE_PATH,
   POD_CONTROLLERS,
@@ -70,7 +70,7 @@ export function controllerCopies<Spec extends AutogenSpec>(
   return places.flatMap(([name, templatePath]) => {
     const targets = controllers
       .filter((each) => each.templatePath === templatePath)
-      .sort((one, other) => one.group.localeCompare(other.group));
+      .sort((one, other) => compareText(one.group, other.group));
     const resourceRules = [...new Set(targets.map(({ group }) => group))].map((group) => ({
       apiGroups: [group],
       apiVersions: ['v1'],

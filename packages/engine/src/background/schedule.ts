@@ -34,7 +34,7 @@ function parseSchedule(text: string): Schedule {
   if (!DESCRIPTOR.test(expression) && expression.split(/\s+/).length !== 5)
     throw new Error('expected five fields');
   // Loaded on first use, since few policies have a schedule.
-  const { CronExpressionParser } = createRequire(import.meta.url)('#cron-parser') as typeof Library;
+  const { CronExpressionParser } = createRequire(import.meta.filename)('#cron-parser') as typeof Library;
   return {
     next: (after) => CronExpressionParser.parse(expression, { currentDate: after, tz }).next().getTime(),
   };

@@ -1,6 +1,6 @@
 import { lookup as resolveHost } from 'node:dns';
-import * as http from 'node:http';
-import * as https from 'node:https';
+import type * as http from 'node:http';
+import type * as https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { LookupError, type HttpQuery } from '@bylaw/engine';
 import { addressGuard } from './addresses.ts';
@@ -46,8 +46,8 @@ export class OutboundHttp {
   private readonly maxBytes: number;
   /** Its own pools, so that each connection in them has passed the guard. Idle ones close before servers' do. */
   private readonly agents = {
-    'http:': new http.Agent({ keepAlive: true, timeout: 2_000 }),
-    'https:': new https.Agent({ keepAlive: true, timeout: 2_000 }),
+    'http:': new (process.getBuiltinModule('node:http').Agent)({ keepAlive: true, timeout: 2_000 }),
+    'https:': new (process.getBuiltinModule('node:https').Agent)({ keepAlive: true, timeout: 2_000 }),
   };
 
   constructor({ allowedAddresses = [], timeoutMs = 8_000, maxBytes = 2 * 2 ** 20 }: OutboundLimits = {}) {
@@ -142,7 +142,11 @@ export class OutboundHttp {
       signal,
     };
     return new Promise((resolve, reject) => {
-      (secure ? https : http).request(url, options, resolve).on('error', reject).end(query.body);
+      process
+        .getBuiltinModule(secure ? 'node:https' : 'node:http')
+        .request(url, options, resolve)
+        .on('error', reject)
+        .end(query.body);
     });
   }
 }

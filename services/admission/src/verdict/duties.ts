@@ -2,6 +2,7 @@
 // works out from the same rules and the same registration what falls to it.
 import type { AdmissionRequest } from '@bylaw/api';
 import type { Policy, Rule } from '@bylaw/engine';
+import { compareText } from '@bylaw/formats';
 import { givesVerdict, pathOf, routesOf, type Phase, type Route, type Webhook } from '@bylaw/policies';
 import type { Call } from '../server/call.ts';
 
@@ -96,7 +97,7 @@ function separateOwner({ owner }: Route): Policy | undefined {
 /** That of the oldest policy, so that a new policy never moves the duty while requests are under way. */
 function leadingRoute(routed: Routed[]): Route | undefined {
   const age = ({ rule }: Routed): string => rule.policy.source.metadata?.creationTimestamp ?? '';
-  return routed.sort((one, other) => age(one).localeCompare(age(other)))[0]?.route;
+  return routed.sort((one, other) => compareText(age(one), age(other)))[0]?.route;
 }
 
 function covers(

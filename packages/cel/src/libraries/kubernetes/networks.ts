@@ -25,8 +25,9 @@ function networkOf(text: string): Network {
 }
 
 function within(...ranges: string[]): (ip: { content: Address }) => boolean {
-  const networks = ranges.map(networkOf);
-  return ({ content }) => networks.some((network) => contains(network, content));
+  // Parsed on first use, since Node takes milliseconds over its first IPv6 address.
+  let networks: Network[] | undefined;
+  return ({ content }) => (networks ??= ranges.map(networkOf)).some((network) => contains(network, content));
 }
 
 function containsNetwork(outer: Network, inner: Network): boolean {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { dirname, join } from 'node:path';
 import { isKubeObject, policyReportSchema, violationSchema, type KubeObject } from '@bylaw/api';
 import type { ApiClient } from '@bylaw/cluster';
 import { parseYamlDocuments } from '@bylaw/formats';
@@ -21,9 +21,9 @@ const namespace = EXAMPLE_NAMESPACE;
 const REPORTS = { group: 'wgpolicyk8s.io', version: 'v1alpha2', resource: 'policyreports', namespace };
 const VIOLATIONS = { group: 'kyverno.io', version: 'v1', resource: 'namespacedpolicyviolations', namespace };
 
-/** This module runs as a chunk in `dist/chunks`, and the package ships `examples` beside `dist`. */
+/** This module runs as part of `dist/program.js`, and the package ships `examples` beside `dist`. */
 export function examplePath(name: string): string {
-  return fileURLToPath(new URL(`../../examples/demo/${name}`, import.meta.url));
+  return join(dirname(import.meta.filename), '../examples/demo', name);
 }
 
 export function readExample(name: string): KubeObject[] {

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   Bytes,
   BYTES,
@@ -36,7 +35,10 @@ function readYaml(text: string): Value {
 
 function gunzip({ buffer }: Bytes): string {
   try {
-    return gunzipSync(buffer, { maxOutputLength: MAX_DECOMPRESSED_BYTES }).toString();
+    return process
+      .getBuiltinModule('node:zlib')
+      .gunzipSync(buffer, { maxOutputLength: MAX_DECOMPRESSED_BYTES })
+      .toString();
   } catch (thrown) {
     // The attempt may have come as far as the limit.
     spend(MAX_DECOMPRESSED_BYTES >> 8);
@@ -56,7 +58,9 @@ export const encodings: Library = () => [
   func('gzip.compress', [DYN], BYTES, (text) => {
     spend(ZLIB_STEPS);
     return new Bytes(
-      gzipSync(typeof text === 'string' ? charged(text) : fail('gzip.compress takes a string')),
+      process
+        .getBuiltinModule('node:zlib')
+        .gzipSync(typeof text === 'string' ? charged(text) : fail('gzip.compress takes a string')),
     );
   }),
   func('gzip.decompress', [BYTES], STRING, (bytes) => {
