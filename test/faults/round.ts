@@ -85,7 +85,8 @@ export async function settle(arena: Arena, patienceMs: number, check: () => Prom
     rightSince = problems.length > 0 ? undefined : (rightSince ?? now);
     const depths = await arena.broker.depths().catch(() => [{ queue: 'RabbitMQ', messages: NaN }]);
     const busy = depths.filter(({ queue, messages }) => messages !== 0 && queue !== 'dead-letters');
-    problems.push(...busy.map(({ queue, messages }) => `${messages} messages are still in ${queue}`));
+    // First, since a backlog explains the rest.
+    problems.unshift(...busy.map(({ queue, messages }) => `${messages} messages are still in ${queue}`));
     calm = problems.length > 0 ? 0 : calm + 1;
     const seconds = ((rightSince ?? now) - startedAt) / 1000;
     if (calm === CALM_CHECKS || (calm === 0 && now - startedAt > patienceMs)) return { problems, seconds };

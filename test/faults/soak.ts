@@ -33,6 +33,11 @@ async function sample() {
     );
     note(`${process.name} files and sockets`, await readMetric([metricsUrl], 'bylaw_process_open_fds'));
   }
+  const depths = await arena.broker.depths();
+  note(
+    'queued messages',
+    depths.reduce((sum, { messages }) => sum + messages, 0),
+  );
   note('Redis keys', await arena.withRedis((redis) => redis.dbsize()));
 }
 
@@ -65,8 +70,9 @@ try {
 for (const [name, values] of [...series].sort()) {
   const parts = medians(values);
   console.log(name.padEnd(40), parts.map((value) => String(value).padStart(6)).join(''));
-  // A pool may keep a few more connections after one busy moment.
-  if (parts[5] > parts[3] * MAX_GROWTH + 8) problems.push(`${name} keeps growing`);
+  // A pool may keep a few more connections after one busy moment, and a scan fills a queue for a moment.
+  if (parts[5] > parts[3] * MAX_GROWTH + (name === 'queued messages' ? 100 : 8))
+    problems.push(`${name} keeps growing`);
 }
 console.log(problems.length > 0 ? problems.slice(0, 30).join('\n') : 'Flat, and every record is right.');
 process.exit(problems.length > 0 ? 1 : 0);
