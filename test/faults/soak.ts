@@ -11,6 +11,8 @@ import { settle } from './round.ts';
 import { copyBuild } from './sabotage.ts';
 import { Workload } from './workload.ts';
 
+/** Well below what two cores can serve, so that the rate is the same throughout. */
+const PACE = { capacity: 15, requestMs: 350, policyMs: 5_000 };
 const SAMPLE_MS = 15_000;
 /** The last sixth of the run is compared with the fourth. In 30 minutes, keys have begun to expire by then. */
 const PARTS = 6;
@@ -41,6 +43,15 @@ async function sample() {
   note('Redis keys', await arena.withRedis((redis) => redis.dbsize()));
 }
 
+/** Unsynchronized targets outlive their triggers. Left there, they would make each scan larger than the last. */
+async function removeOrphans(namespace: string) {
+  const { kube } = arena.stack;
+  const names = (await kube.list('ConfigMap', namespace)).map(({ metadata }) => metadata.name);
+  for (const name of names) {
+    if (!names.includes(name.replace(/^once-for-/, ''))) await kube.delete('ConfigMap', name, namespace);
+  }
+}
+
 function medians(values: number[]) {
   return Array.from({ length: PARTS }, (_, part) => {
     const slice = values.slice((part * values.length) / PARTS, ((part + 1) * values.length) / PARTS);
@@ -52,11 +63,12 @@ const problems: string[] = [];
 try {
   await arena.start({ command: copyBuild(build) });
   const { kube } = arena.stack;
-  const workload = new Workload(kube, await kube.namespace('soak'), 'soak', 15);
+  const workload = new Workload(kube, await kube.namespace('soak'), 'soak', PACE);
   const startedAt = performance.now();
   for (let taken = 1; taken <= count; taken++) {
     await lasting(Math.max(startedAt + taken * SAMPLE_MS - performance.now(), 0));
     await sample();
+    await removeOrphans(workload.namespace);
   }
   await workload.stop();
   console.log(`${workload.requests} requests. Medians of each sixth of the run:`);

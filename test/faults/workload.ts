@@ -5,7 +5,9 @@ import type { Kube } from '../harness/index.ts';
 import { changingPolicy, type Labels } from './policies.ts';
 
 const CLIENTS = 3;
-const PACE_MS = 120;
+
+/** The most objects that one client keeps, its pause between requests, and the pause between policy changes. */
+const BRISK = { capacity: 40, requestMs: 120, policyMs: 1_500 };
 
 /** The same numbers from 0 to 1 for the same seed. */
 export function seededRandom(seed: string) {
@@ -33,8 +35,7 @@ export class Workload {
     private readonly kube: Kube,
     readonly namespace: string,
     seed: string,
-    /** The most objects that one client keeps. */
-    private readonly capacity = 40,
+    private readonly pace = BRISK,
   ) {
     const clients = Array.from({ length: CLIENTS }, (_, index) =>
       this.changeObjects(index, seededRandom(`${seed} ${index}`)),
@@ -55,7 +56,7 @@ export class Workload {
   private async changeObjects(client: number, random: () => number) {
     const { api } = this.kube;
     const type = { ...WELL_KNOWN.configMaps, namespace: this.namespace };
-    for (let serial = 0; this.running; serial++, await sleep(PACE_MS)) {
+    for (let serial = 0; this.running; serial++, await sleep(this.pace.requestMs)) {
       const names = this.inPlay[client];
       const dice = random();
       const banned = random() < 0.1;
@@ -64,7 +65,7 @@ export class Workload {
       );
       // Updates favour the newest objects, so that results about one follow each other closely.
       const index = Math.max(names.length - 1 - Math.floor(random() ** 3 * names.length), 0);
-      const creates = names.length === 0 || (dice < 0.4 && names.length < this.capacity);
+      const creates = names.length === 0 || (dice < 0.4 && names.length < this.pace.capacity);
       const name = creates ? `app-${client}-${serial}` : names[index];
       const metadata = {
         name,
@@ -86,7 +87,7 @@ export class Workload {
 
   private async changePolicies(random: () => number) {
     const { kube, namespace } = this;
-    for (await sleep(500); this.running; await sleep(1_500)) {
+    for (await sleep(500); this.running; await sleep(this.pace.policyMs)) {
       const dice = random();
       const labels = { selected: String(random() < 0.5) };
       if (dice < 0.3)
