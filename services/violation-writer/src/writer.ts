@@ -5,6 +5,7 @@ import { resourceTypeOf, type Takeover } from '@bylaw/policies';
 import type { Metrics, Settings } from '@bylaw/runtime';
 import type { Catalog } from './catalog.ts';
 import type { EventRecorder } from './event-recorder.ts';
+import type { FirstReports } from './first-reports.ts';
 import type { Leases } from './leases.ts';
 import type { RecordStore } from './records.ts';
 
@@ -16,6 +17,7 @@ export interface Writer {
   readonly takeover: Pick<Takeover, 'kyvernoIsPresent'>;
   readonly catalog: Catalog;
   readonly leases: Leases;
+  readonly firstReports: FirstReports;
   readonly alarm: LossAlarm;
   readonly events: EventRecorder;
   readonly metrics: WriterMetrics;
