@@ -67,7 +67,6 @@ function faultsOf(victim: Victim): Fault[] {
           scene.workload.setAside();
           return excused(scene, () => process.kill().then(() => lasting(250)));
         });
-        scene.workload.setAside();
         await process.start();
       },
     },
