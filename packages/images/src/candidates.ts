@@ -1,11 +1,12 @@
 import type { SignatureVerdict } from '@bylaw/api';
 import type { Json } from '@bylaw/formats';
-import { Rejection } from './errors.ts';
+import { oneLine, Rejection } from './errors.ts';
 
 /** Checks one signature. It gives what was signed, or nothing if that is not what is asked for, or throws a Rejection. */
 export type Candidate = () => Promise<readonly Json[] | undefined>;
 
 const MAX_CAUSES = 3;
+const MAX_CAUSE_LENGTH = 800;
 
 /**
  * One good signature is enough, whatever others lie beside it. With `every`, all the good ones are gathered,
@@ -24,7 +25,8 @@ export async function tryCandidates(
       if (payloads && !every) break;
     } catch (error) {
       if (!(error instanceof Rejection)) throw error;
-      causes.add(error.message);
+      // A cause may quote the signature, which anyone may have written.
+      causes.add(oneLine(error.message, MAX_CAUSE_LENGTH));
     }
   }
   if (payloads) return { verified: true, payloads };

@@ -31,5 +31,9 @@ export function messageOf(thrown: unknown): string {
   const [issue] = thrown instanceof ZodError ? thrown.issues : [];
   const said = thrown instanceof Error ? thrown.message : String(thrown);
   const text = issue ? [issue.path.join('.'), issue.message].filter(Boolean).join(': ') : said;
-  return text.slice(0, MAX_MESSAGE_LENGTH).replace(/[\s\p{Cc}]+/gu, ' ');
+  return oneLine(text, MAX_MESSAGE_LENGTH);
+}
+
+export function oneLine(text: string, maxLength: number): string {
+  return text.slice(0, maxLength).replace(/[\s\p{Cc}]+/gu, ' ');
 }

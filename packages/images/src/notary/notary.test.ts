@@ -56,6 +56,7 @@ describe('Notary', () => {
   it.each([
     [{ 'io.cncf.notary.expiry': new Date(Date.now() - HOUR).toISOString() }, 'expired'],
     [{ crit: [envelopes.SCHEME, 'io.cncf.notary.verificationPlugin'] }, 'critical header'],
+    [{ crit: [envelopes.SCHEME, 'two\r\nlines'] }, 'critical header two lines,'],
     [{ alg: 'none' }, 'algorithm none'],
   ])('refuses the header %j', async (headers, cause) => {
     expect((await imageWith((image) => jws(image, signer, headers)).verify()).cause).toContain(cause);
