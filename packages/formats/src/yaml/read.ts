@@ -56,7 +56,7 @@ export function loadDocuments(text: string, listener: YamlListener): Json[] {
 /** kubectl also reads files that were joined, each with its byte order mark, and JSON objects in a row, as from jq. */
 function asOneStream(text: string): string {
   const unmarked = text.replace(/^\ufeff/gm, '');
-  return /^\s*\{\s*"/.test(unmarked) ? unmarked.replace(/(?<=\}[\r\n]+)(?=\{)/g, '--- ') : unmarked;
+  return /^\s*\{\s*"/.test(unmarked) ? unmarked.replace(/\}[\r\n]+(?=\{)/g, '$&--- ') : unmarked;
 }
 
 /** An unquoted `{{ x }}` is a map whose key is a map, which the library turns into text. */
