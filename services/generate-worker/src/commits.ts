@@ -64,9 +64,10 @@ export class Commits {
   private async isListed(reference: ObjectReference, ageMs: number): Promise<boolean | undefined> {
     const misses = this.misses.get(keyOf(reference));
     if (!misses || misses.count < FLOOD.misses) return undefined;
-    // Only a list from after the timeout shows that the object will never come.
-    const leastAge = ageMs > this.timeoutMs ? this.timeoutMs : LIST_EVERY_MS;
-    const earliest = performance.now() + Math.max(leastAge - ageMs, -LIST_EVERY_MS);
+    // Any list from after the timeout shows whether the object came. Before the timeout, only a recent list is of use.
+    const offset =
+      ageMs > this.timeoutMs ? this.timeoutMs - ageMs : Math.max(LIST_EVERY_MS - ageMs, -LIST_EVERY_MS);
+    const earliest = performance.now() + offset;
     if (!misses.listing || misses.listing.startedAt < earliest) {
       const startedAt = Math.max(
         performance.now(),
