@@ -12,6 +12,8 @@ const KINDS = ['Pod', 'Service', 'Ingress', 'NetworkPolicy', 'PersistentVolumeCl
 const NAMESPACE = 'kube-system';
 const MORE_WORKERS: ServiceName[] = ['audit-worker', 'audit-worker', 'audit-worker', 'violation-writer'];
 const LIVE_EVERY_MS = 5_000;
+/** The API server's cache of 100,000 Pods and their reports does not fit on one machine of 24 GB. */
+const API_SERVER_FLAGS = ['--watch-cache=false'];
 
 /** A scan of many Pods under 200 policies, on four audit-workers, against one of a tenth as many. */
 export async function benchClusterSize(count: number): Promise<Figures> {
@@ -23,7 +25,10 @@ export async function benchClusterSize(count: number): Promise<Figures> {
 }
 
 async function scanOf(count: number): Promise<Figures> {
-  const stack = await startStack({ services: [...MAIN_JOB, ...MORE_WORKERS] });
+  const stack = await startStack({
+    services: [...MAIN_JOB, ...MORE_WORKERS],
+    apiServerFlags: API_SERVER_FLAGS,
+  });
   try {
     await stack.kube.applyPolicy(manyPolicies());
     await scan(stack);
