@@ -163,7 +163,7 @@ const REPORTING = {
   scanInterval: duration()
     .prefault('1h')
     .describe('The time between scans of the whole cluster. `0` turns them off.'),
-  scanPageSize: wholeNumber(1, 5000).prefault('250').describe('How many resources a worker scans at once.'),
+  scanPageSize: wholeNumber(1, 5000).prefault('100').describe('How many resources a worker scans at once.'),
   omitEvents: listOf(
     z.enum(['PolicyViolation', 'PolicyError', 'PolicyApplied', 'PolicySkipped', 'PolicyPaused']),
   )
