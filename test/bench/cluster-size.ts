@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServiceName } from '@bylaw/runtime';
 import { MAIN_JOB, startStack, waitFor, type Stack } from '../harness/index.ts';
-import { peakMegabytes, secondsOf, type Figures } from './measure.ts';
+import { peakMegabytes, percentile, secondsOf, type Figures } from './measure.ts';
 import { createPods, isRight, scan } from './pipeline.ts';
 import { pod, policies, POLICY_COUNT } from './workload.ts';
 
@@ -35,10 +35,11 @@ async function scanOf(count: number): Promise<Figures> {
     await createPods(stack, NAMESPACE, count);
 
     let isScanning = true;
-    const [seconds, waits] = await Promise.all([
+    const [seconds, live] = await Promise.all([
       secondsOf(() => scan(stack)).finally(() => (isScanning = false)),
       liveWaits(stack, () => isScanning),
     ]);
+    const waits = live.map(({ waiting }) => waiting);
     const peakOf = (name: ServiceName) =>
       Math.max(
         ...stack.fleet.replicas
@@ -49,7 +50,9 @@ async function scanOf(count: number): Promise<Figures> {
       'time per Pod (ms)': (seconds * 1000) / count,
       'largest audit-worker (MB)': peakOf('audit-worker'),
       'largest violation-writer (MB)': peakOf('violation-writer'),
-      'longest wait of a live Pod (s)': Math.max(...waits),
+      'live Pod to its report, median (s)': percentile(waits, 0.5),
+      'live Pod to its report, longest (s)': Math.max(...waits),
+      'creating a live Pod, longest (s)': Math.max(...live.map(({ creating }) => creating)),
       'reports missing or wrong': count - (await rightReports(stack)),
     };
   } finally {
@@ -65,15 +68,16 @@ function manyPolicies() {
   return copies.flat().slice(0, POLICIES);
 }
 
-/** How long each new Pod waited for its report. */
+/** How long each new Pod took to create, and then waited for its report. */
 async function liveWaits({ kube }: Stack, goesOn: () => boolean) {
-  const waits: number[] = [];
+  const waits: { creating: number; waiting: number }[] = [];
   while (goesOn()) {
-    const audit = async () => {
-      const { uid } = (await kube.apply(pod(waits.length))).metadata;
-      await waitFor('the live audit', () => kube.get('PolicyReport', uid, 'default'));
-    };
-    waits.push(await secondsOf(audit));
+    let uid = '';
+    const creating = await secondsOf(async () => ({ uid } = (await kube.apply(pod(waits.length))).metadata));
+    const waiting = await secondsOf(() =>
+      waitFor('the live audit', () => kube.get('PolicyReport', uid, 'default')),
+    );
+    waits.push({ creating, waiting });
     await sleep(LIVE_EVERY_MS);
   }
   return waits;
