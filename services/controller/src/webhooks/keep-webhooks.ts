@@ -98,16 +98,24 @@ class Registrar {
       if (refusal && performance.now() - refusal.at < RETRY_REFUSED_MS) leftOut.set(policy, refusal.cause);
     }
 
+    const desiredOf = (some: readonly Policy[]): Record<Phase, DesiredWebhook[]> =>
+      this.desired(
+        current,
+        some.flatMap((policy) => needs.get(policy) ?? []),
+      );
+    const remaining = (): Policy[] => [...needs.keys()].filter((policy) => !leftOut.has(policy));
+
+    // A new policy is not in force until it is registered, so neither configuration waits for the other.
+    const desired = desiredOf(remaining());
+    const writes = await Promise.allSettled(PHASES.map((phase) => this.write(phase, desired[phase])));
+    if (writes.every((write) => write.status === 'fulfilled' && !write.value))
+      return registration.confirm(current.policies, leftOut);
+
+    // The policies that the API server refuses are found one by one, and left out.
     for (const phase of PHASES) {
-      const desiredOf = (some: readonly Policy[]): DesiredWebhook[] =>
-        this.desired(
-          current,
-          some.flatMap((policy) => needs.get(policy) ?? []),
-        )[phase];
-      const remaining = (): Policy[] => [...needs.keys()].filter((policy) => !leftOut.has(policy));
-      for (let error; (error = await this.write(phase, desiredOf(remaining())));) {
+      for (let error; (error = await this.write(phase, desiredOf(remaining())[phase]));) {
         const refused = await firstRefused(remaining(), async (some) => {
-          return (await this.write(phase, desiredOf(some), { dryRun: true }))?.message;
+          return (await this.write(phase, desiredOf(some)[phase], { dryRun: true }))?.message;
         });
         if (!refused) {
           // It refuses even the webhooks that belong to no policy. If naming the kinds does not help, that is undone.
