@@ -71,11 +71,16 @@ describe('the main job', () => {
     await kube.applyPolicy(teamPolicy(namespace, 'Enforce'));
     await expect.poll(() => violators(namespace)).toEqual(['old']);
     const [before] = await violations(namespace);
-    // A scan that came after the edit would report `fail` again.
-    await stack.bylaw('scan', '--wait');
 
-    await kube.patch('Pod', 'old', namespace, { metadata: { annotations: { note: 'edited' } } });
-    await expect.poll(() => kube.get('PolicyReport', uid, namespace)).toMatchObject({ summary: { skip: 1 } });
+    // The controller may scan at any time, and a scan just after an edit reports `fail`. So the edit is repeated.
+    let edits = 0;
+    const editAndRead = async () => {
+      await kube.patch('Pod', 'old', namespace, { metadata: { annotations: { edits: `${++edits}` } } });
+      return kube.get('PolicyReport', uid, namespace);
+    };
+    await expect.poll(editAndRead).toMatchObject({ summary: { skip: 1 } });
+    // This waits for the writer, which turns to the violation only after the report.
+    await stack.bylaw('scan', '--wait');
     await expect(kube.apply(pod(namespace, 'new'))).rejects.toThrow('name a team');
     const after = (await violations(namespace)).find(({ spec }) => spec.resource.name === 'old');
     expect([after.metadata.uid, after.spec.rules]).toEqual([before.metadata.uid, before.spec.rules]);
