@@ -11,7 +11,7 @@ import { collectionOf, isGone, locate } from './stored-objects.ts';
 const FIRST_READ_MS = 10;
 /** So many creates of one kind in one namespace that are not found, with no pause this long, make a flood. */
 const FLOOD = { misses: 100, pauseMs: 10_000 };
-/** A list answers for the requests that came at least this long before it, and is used for as long again. */
+/** The least time between two lists, and from a request to a list that answers for it. */
 const LIST_EVERY_MS = 1_000;
 /** Beyond this, a list would cost more than the reads that it saves. */
 const MAX_LISTED = 2_000;
