@@ -18,6 +18,7 @@ import { DenialRecorder } from './denials.ts';
 import { EventRecorder } from './event-recorder.ts';
 import { FacetFinder } from './facet-finder.ts';
 import { Leases } from './leases.ts';
+import { ScanThrottle } from './scan-throttle.ts';
 import { publishExcepted } from './transitions/excepted.ts';
 import { followRecords } from './transitions/record-follower.ts';
 import { TransitionStream } from './transitions/stream.ts';
@@ -54,11 +55,13 @@ async function openStream(context: ServiceContext, api: ApiClient): Promise<Tran
 }
 
 /** Turns `violation.events` into records, in whatever store it is handed. */
-export async function writeRecords(context: ServiceContext, parts: WriterParts): Promise<void> {
+export async function writeRecords(context: ServiceContext, given: WriterParts): Promise<void> {
   const { settings } = context;
+  const throttle = new ScanThrottle(settings.concurrency);
+  const parts = { ...given, store: throttle.timing(given.store) };
   const keys = await context.share(sharedKeyStore);
   const alarm = context.share(sharedLossAlarm);
-  const metrics = writerMetrics(context.metrics);
+  const metrics = writerMetrics(context.metrics, throttle);
   const writer: Writer = {
     ...parts,
     settings,
@@ -93,7 +96,7 @@ export async function writeRecords(context: ServiceContext, parts: WriterParts):
   const handle = async (event: ViolationEvent, handling: Handling): Promise<void> => {
     const ticket = 'ticket' in event ? event.ticket : undefined;
     try {
-      await write(event, handling);
+      await (isFromScan(event) ? throttle.run(() => write(event, handling)) : write(event, handling));
     } catch (thrown) {
       const hopeless = isApiError(thrown, 'invalid');
       if (ticket && (hopeless || handling.isLastAttempt)) await ScanProgress.settle(keys, ticket, 'failed');
@@ -102,4 +105,9 @@ export async function writeRecords(context: ServiceContext, parts: WriterParts):
     if (ticket) await ScanProgress.settle(keys, ticket, 'written');
   };
   consume(context, VIOLATION_EVENTS, handle, { outage: parts.outage });
+}
+
+function isFromScan(event: ViolationEvent): boolean {
+  if (event.type === 'results') return event.source === 'scan';
+  return event.type === 'withdrawal' || event.type === 'removal';
 }

@@ -1,11 +1,19 @@
 import type { Metrics } from '@bylaw/runtime';
+import type { ScanThrottle } from './scan-throttle.ts';
 
 export interface WriterMetrics {
   readonly dedupeHit: () => void;
   readonly drop: (what: 'denial' | 'event', reason: 'capped' | 'failed') => void;
 }
 
-export function writerMetrics(metrics: Metrics): WriterMetrics {
+export function writerMetrics(metrics: Metrics, throttle: ScanThrottle): WriterMetrics {
+  metrics.gauge({
+    name: 'bylaw_scan_concurrency',
+    help: "How many of a scan's results may be written at once. It falls while the API server is slower than usual.",
+    collect() {
+      this.set(throttle.limit);
+    },
+  });
   const hits = metrics.counter({
     name: 'bylaw_dedupe_hits_total',
     help: 'Messages that were stale or said nothing new, and so cost no call to the API server.',
