@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServiceName } from '@bylaw/runtime';
-import { MAIN_JOB, startStack, waitFor, type Stack } from '../harness/index.ts';
-import { peakMegabytes, percentile, secondsOf, type Figures } from './measure.ts';
-import { createPods, isRight, scan } from './pipeline.ts';
-import { pod, policies, POLICY_COUNT } from './workload.ts';
+import { MAIN_JOB, startStack, type Stack } from '../harness/index.ts';
+import { medianOfThree, peakMegabytes, percentile, secondsOf, type Figures } from './measure.ts';
+import { createPods, isRight, scan, secondsToReport } from './pipeline.ts';
+import { policies, POLICY_COUNT } from './workload.ts';
 
 const POLICIES = 200;
 /** The first is Pod, so each Pod is judged by the benchmark's checks once. */
@@ -17,9 +17,11 @@ const API_SERVER_FLAGS = ['--watch-cache=false'];
 
 /** A scan of many Pods under 200 policies, on four audit-workers, against one of a tenth as many. */
 export async function benchClusterSize(count: number): Promise<Figures> {
-  const [small, large] = [await scanOf(count / 10), await scanOf(count)];
+  const small = await medianOfThree(() => scanOf(count / 10));
+  const large = await scanOf(count);
   return {
     'time per Pod, over that at a tenth': large['time per Pod (ms)'] / small['time per Pod (ms)'],
+    'time per Pod at a tenth (ms)': small['time per Pod (ms)'],
     ...large,
   };
 }
@@ -35,11 +37,10 @@ async function scanOf(count: number): Promise<Figures> {
     await createPods(stack, NAMESPACE, count);
 
     let isScanning = true;
-    const [seconds, live] = await Promise.all([
+    const [seconds, waits] = await Promise.all([
       secondsOf(() => scan(stack)).finally(() => (isScanning = false)),
       liveWaits(stack, () => isScanning),
     ]);
-    const waits = live.map(({ waiting }) => waiting);
     const peakOf = (name: ServiceName) =>
       Math.max(
         ...stack.fleet.replicas
@@ -52,7 +53,6 @@ async function scanOf(count: number): Promise<Figures> {
       'largest violation-writer (MB)': peakOf('violation-writer'),
       'live Pod to its report, median (s)': percentile(waits, 0.5),
       'live Pod to its report, longest (s)': Math.max(...waits),
-      'creating a live Pod, longest (s)': Math.max(...live.map(({ creating }) => creating)),
       'reports missing or wrong': count - (await rightReports(stack)),
     };
   } finally {
@@ -68,16 +68,11 @@ function manyPolicies() {
   return copies.flat().slice(0, POLICIES);
 }
 
-/** How long each new Pod took to create, and then waited for its report. */
+/** For each new Pod, the time from the request to create it until its report is read. */
 async function liveWaits({ kube }: Stack, goesOn: () => boolean) {
-  const waits: { creating: number; waiting: number }[] = [];
+  const waits: number[] = [];
   while (goesOn()) {
-    let uid = '';
-    const creating = await secondsOf(async () => ({ uid } = (await kube.apply(pod(waits.length))).metadata));
-    const waiting = await secondsOf(() =>
-      waitFor('the live audit', () => kube.get('PolicyReport', uid, 'default')),
-    );
-    waits.push({ creating, waiting });
+    waits.push(await secondsToReport(kube, waits.length));
     await sleep(LIVE_EVERY_MS);
   }
   return waits;

@@ -57,8 +57,13 @@ async function liveAuditSeconds({ kube }: Stack, scanned: string, count: number)
   const isUnderWay = async () =>
     (await kube.api.listPage(reports, { limit: 1 })).remainingItemCount > count / 4;
   await waitFor('the scan', isUnderWay, PATIENCE);
+  return secondsToReport(kube, 1);
+}
+
+/** Creates a Pod, and waits for its report. */
+export function secondsToReport(kube: Stack['kube'], index: number) {
   return secondsOf(async () => {
-    const { uid } = (await kube.apply(pod(1))).metadata;
+    const { uid } = (await kube.apply(pod(index))).metadata;
     await waitFor('the live audit', () => kube.get('PolicyReport', uid, 'default'));
   });
 }
