@@ -83,7 +83,8 @@ describe('the main job', () => {
     await stack.bylaw('scan', '--wait');
     await expect(kube.apply(pod(namespace, 'new'))).rejects.toThrow('name a team');
     const after = (await violations(namespace)).find(({ spec }) => spec.resource.name === 'old');
-    expect([after.metadata.uid, after.spec.rules]).toEqual([before.metadata.uid, before.spec.rules]);
+    const { uid: violationUid, generation } = before.metadata;
+    expect(after).toMatchObject({ metadata: { uid: violationUid, generation }, spec: before.spec });
   });
 
   test("a change to a namespace's labels gets a second scan, in case a worker was late to see it", async () => {
