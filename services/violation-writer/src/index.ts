@@ -79,7 +79,7 @@ export async function writeRecords(context: ServiceContext, given: WriterParts):
       await publishExcepted(writer, event, await writer.catalog.resolve(event.sets, event.resource));
     await writer.events.record(event.sets, { ...event, count: 1 }, log);
   };
-  const write = (event: ViolationEvent, handling: Handling): Promise<void> => {
+  const write = async (event: ViolationEvent, handling: Handling): Promise<void> => {
     switch (event.type) {
       case 'results':
         return writeResults(writer, event, handling);

@@ -1,5 +1,5 @@
 // A scan's writes queue in the API server beside everyone else's. When calls take longer than they can, fewer of a
-// scan's results are written at once. A server that is only far away is never taken for a busy one.
+// scan's results are written at once. Calls that are always equally slow, as to a distant server, lower nothing.
 import type { Collection } from '@bylaw/cluster';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
@@ -12,6 +12,8 @@ const QUICKEST_KEPT_MS = 5 * 60_000;
 /** The limit stays above this share of the concurrency, so that a scan ends even on a server that is always busy. */
 const LEAST_SHARE = 1 / 4;
 const BACK_OFF = 0.9;
+/** A waiting message keeps its place in the prefetch, so it can hold up live results and the service's stop. */
+const MAX_WAIT_MS = 1_000;
 
 export class ScanThrottle {
   private readonly quickest = new LRUCache<string, number>({ max: 256, ttl: QUICKEST_KEPT_MS });
@@ -28,8 +30,18 @@ export class ScanThrottle {
     return this.slots.concurrency;
   }
 
+  /** Writes once there is room under the limit, or after the longest wait. */
   run(write: () => Promise<void>): Promise<void> {
-    return this.slots(write);
+    return new Promise((resolve) => {
+      let writing: Promise<void> | undefined;
+      const start = (): Promise<void> => {
+        clearTimeout(timer);
+        resolve((writing ??= write()));
+        return writing.catch(() => {});
+      };
+      const timer = setTimeout(() => void start(), MAX_WAIT_MS);
+      void this.slots(start);
+    });
   }
 
   /** The same store, whose calls adjust the limit. A call that fails tells nothing of the usual time. */
