@@ -14,6 +14,8 @@ const MORE_WORKERS: ServiceName[] = ['audit-worker', 'audit-worker', 'audit-work
 const LIVE_EVERY_MS = 5_000;
 /** The API server's cache of 100,000 Pods and their reports does not fit on one machine of 24 GB. */
 const API_SERVER_FLAGS = ['--watch-cache=false'];
+/** The heap that Node allows itself in a pod with the chart's limit of 512 MiB. With no limit it collects later. */
+const AS_IN_A_POD = { NODE_OPTIONS: '--max-old-space-size=256' };
 
 /** A scan of many Pods under 200 policies, on four audit-workers, against one of a tenth as many. */
 export async function benchClusterSize(count: number): Promise<Figures> {
@@ -30,6 +32,7 @@ async function scanOf(count: number): Promise<Figures> {
   const stack = await startStack({
     services: [...MAIN_JOB, ...MORE_WORKERS],
     apiServerFlags: API_SERVER_FLAGS,
+    settings: AS_IN_A_POD,
   });
   try {
     await stack.kube.applyPolicy(manyPolicies());
