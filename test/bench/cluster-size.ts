@@ -10,7 +10,7 @@ const POLICIES = 200;
 const KINDS = ['Pod', 'Service', 'Ingress', 'NetworkPolicy', 'PersistentVolumeClaim', 'PodDisruptionBudget'];
 /** Admission leaves this namespace out, so its Pods have no report until the scan. */
 const NAMESPACE = 'kube-system';
-const MORE_WORKERS: ServiceName[] = ['audit-worker', 'audit-worker', 'audit-worker', 'violation-writer'];
+const MORE_WORKERS: ServiceName[] = ['audit-worker', 'audit-worker', 'audit-worker'];
 const LIVE_EVERY_MS = 5_000;
 /** The API server's cache of 100,000 Pods and their reports does not fit on one machine of 24 GB. */
 const API_SERVER_FLAGS = ['--watch-cache=false'];
