@@ -12,6 +12,7 @@ export * from './model/rule.ts';
 export type * from './model/trace.ts';
 export { INTERMEDIATES, POD_CONTROLLERS, type PodController } from './autogen/pod-controllers.ts';
 export { compileException, compilePolicy, compileStoredPolicy, isException, isPolicy } from './compile.ts';
+export { warmUpCompilers } from './warm-up.ts';
 export { parseKindSelector, type KindSelector } from './matching/kind-selector.ts';
 export { compileLabelSelector } from './matching/label-selector.ts';
 export type { CompileOptions } from './model/compilation.ts';

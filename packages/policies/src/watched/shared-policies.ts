@@ -1,4 +1,5 @@
 import { sharedCluster } from '@bylaw/cluster';
+import { warmUpCompilers } from '@bylaw/engine';
 import type { ServiceContext } from '@bylaw/runtime';
 import { watchedLookups } from '@bylaw/cluster-lookups';
 import { OutboundHttp, type ImageOptions } from '@bylaw/lookups';
@@ -26,6 +27,8 @@ export async function sharedPolicies(context: ServiceContext): Promise<Policies>
     }),
     settings,
   );
+  // A script may create a resource straight after its policy, without waiting for Ready.
+  warmUpCompilers();
   await policies.synced;
   return policies;
 }
