@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { parseDuration } from './duration.ts';
 import { FormatError } from './format-error.ts';
 import { parseImageReference, parseRegistryReference } from './image-reference.ts';
-import { LimitError } from './meter.ts';
+import { LimitError, Meter } from './meter.ts';
 import { parseQuantity } from './quantity.ts';
 import { compileRegex } from './regex.ts';
 import { compileSemverRange, parseSemver } from './semver.ts';
@@ -17,6 +17,12 @@ it('writes JSON with sorted keys and HTML escaped', () => {
 
 it('refuses to write JSON that nests too deeply', () => {
   expect(() => goJson(JSON.parse(`${'['.repeat(600)}${']'.repeat(600)}`))).toThrow(LimitError);
+});
+
+it('charges for the escapes in JSON, which can double a text', () => {
+  const write = (text: string) => new Meter(200).run(goJson, text);
+  expect(write('a'.repeat(1_000))).toHaveLength(1_002);
+  expect(() => write('"'.repeat(1_000))).toThrow('steps');
 });
 
 it('orders text as its UTF-8 bytes', () => {

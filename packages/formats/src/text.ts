@@ -1,6 +1,6 @@
 import { FormatError } from './format-error.ts';
 import { isJsonObject, type Json } from './json.ts';
-import { isMetered, LimitError, spend } from './meter.ts';
+import { isMetered, LimitError, spend, spendOnJoining } from './meter.ts';
 import { replaceMatches } from './text-search.ts';
 
 /** Far deeper than any object that the API server stores, and far shallower than the call stack. */
@@ -31,8 +31,10 @@ export function goJson(value: Json | undefined, depth = 0): string {
 
 function goString(text: string): string {
   spend(text.length >> 4);
+  const quoted = JSON.stringify(text);
+  spendOnJoining(quoted.length - text.length);
   return replaceMatches(
-    JSON.stringify(text),
+    quoted,
     /[<>&\u2028\u2029]/g,
     (symbol) => `\\u${symbol.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
