@@ -8,7 +8,7 @@ const SLOW_MS = 20;
 /** Its namespace then counts as slow for this many times as long. */
 const SLOW_FACTOR = 4;
 /** A rule that has waited this long is not run, if meanwhile it has been slow to fail for another request. */
-const PATIENCE_MS = 400;
+const PATIENCE_MS = 200;
 /** The thread rests after slow rules only if several namespaces have sent requests in this time. */
 const SHARED_MS = 10_000;
 const LONGEST_REST_MS = 250;
@@ -16,9 +16,15 @@ const LONGEST_REST_MS = 250;
 const CROWDED_OUT =
   'exceeded the limit of time for its namespace: the rule has just been slow to fail for other requests there';
 
+interface WaitingRule {
+  /** Whether `run` would now refuse the rule. A refusal is quick, so it need not wait for a rest. */
+  isHopeless(): boolean;
+  run(): void;
+}
+
 interface SlowNamespace {
   until: number;
-  readonly waiting: (() => void)[];
+  readonly waiting: WaitingRule[];
   /** When each rule last ended a long run with an error. */
   readonly failedAt: WeakMap<Rule, number>;
 }
@@ -53,11 +59,12 @@ export class ThreadShares {
       const slow = this.slow.get(namespace);
       if (!slow || slow.until < performance.now()) return timed(rule, attempt);
       const since = performance.now();
+      const isHopeless = (): boolean =>
+        (slow.failedAt.get(rule) ?? 0) > since && performance.now() - since > PATIENCE_MS;
       return new Promise((resolve) => {
-        slow.waiting.push(() => {
-          const hopeless = (slow.failedAt.get(rule) ?? 0) > since && performance.now() - since > PATIENCE_MS;
-          resolve(hopeless ? attempt(new Error(CROWDED_OUT)) : timed(rule, attempt));
-        });
+        const run = (): void =>
+          resolve(isHopeless() ? attempt(new Error(CROWDED_OUT)) : timed(rule, attempt));
+        slow.waiting.push({ isHopeless, run });
         if (!this.isServing) void this.serve();
       });
     };
@@ -83,16 +90,27 @@ export class ThreadShares {
     if (this.restMs < SLOW_MS) return nextTurn();
     const restMs = Math.min(this.restMs, LONGEST_REST_MS);
     this.restMs = 0;
+    await this.refuseHopeless();
     await (performance.now() < this.sharedUntil ? sleep(restMs) : nextTurn());
+  }
+
+  private async refuseHopeless(): Promise<void> {
+    for (const { waiting } of [...this.slow.values()]) {
+      for (const rule of waiting.filter((each) => each.isHopeless())) {
+        waiting.splice(waiting.indexOf(rule), 1);
+        rule.run();
+        await nextTurn();
+      }
+    }
   }
 
   private runNext(): boolean {
     for (const [namespace, slow] of this.slow) {
-      const run = slow.waiting.shift();
-      if (run || slow.until < performance.now()) this.slow.delete(namespace);
-      if (!run) continue;
+      const next = slow.waiting.shift();
+      if (next || slow.until < performance.now()) this.slow.delete(namespace);
+      if (!next) continue;
       this.slow.set(namespace, slow);
-      run();
+      next.run();
       return true;
     }
     return false;
