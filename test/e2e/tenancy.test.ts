@@ -342,31 +342,23 @@ describe('cleanup', () => {
     await kube.apply(old('z'), { namespace });
     const isListing = (line) => line.startsWith(`GET /api/v1/namespaces/${namespace}/configmaps?`);
     intercept(isListing, () => ({ code: 409, reason: 'Conflict' }));
-    // A time long past makes one run due at once, and no second one.
-    const runOnce = async (policy) => {
-      await kube.applyPolicy(
-        { ...policy, spec: { ...policy.spec, schedule: '@every 1000h' } },
-        { namespace },
-      );
-      const address = {
-        ...(await kube.typeOf('CleanupPolicy')),
-        namespace,
-        name: 'clean',
-        subresource: 'status',
+    // A time long past makes one run due at once, and no second one. Each run has a policy of its own, because
+    // the controller may record an earlier run late, over that time.
+    const runOnce = async (name, resources) => {
+      const spec = {
+        schedule: '@every 1000h',
+        match: { any: [{ resources: { kinds: ['ConfigMap'], ...resources } }] },
       };
+      await kube.applyPolicy({ ...cleaning('', { name }), spec }, { namespace });
+      const address = { ...(await kube.typeOf('CleanupPolicy')), namespace, name, subresource: 'status' };
       await kube.api.patch(address, { status: { lastExecutionTime: '2020-01-01T00:00:00Z' } });
-      await kube.patch('CleanupPolicy', 'clean', namespace, {
-        metadata: { labels: { run: `${Date.now()}` } },
-      });
+      await kube.patch('CleanupPolicy', name, namespace, { metadata: { labels: { due: 'yes' } } });
     };
-    await runOnce(cleaning(''));
+    await runOnce('last', { selector: { matchLabels: { old: 'yes' } } });
     await expect.poll(() => kube.get('ConfigMap', 'z', namespace)).toBeUndefined();
 
-    await runOnce({
-      ...cleaning(''),
-      spec: { match: { any: [{ resources: { kinds: ['ConfigMap'], names: ['a-*'] } }] } },
-    });
-    const status = async () => JSON.stringify((await kube.get('CleanupPolicy', 'clean', namespace)).status);
+    await runOnce('most', { names: ['a-*'] });
+    const status = async () => JSON.stringify((await kube.get('CleanupPolicy', 'most', namespace)).status);
     await expect.poll(status).toContain('deleting 500 of');
     expect(await kube.get('ConfigMap', 'a-0', namespace)).toBeDefined();
   });
