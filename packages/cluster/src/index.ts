@@ -17,5 +17,6 @@ export { Loop } from './loop.ts';
 export * from './paging.ts';
 export { pause } from './pause.ts';
 export { sharedCluster } from './shared-cluster.ts';
+export { Throttle } from './throttle.ts';
 export * from './watching/watch-cache.ts';
 export { watchStream } from './watching/watch-stream.ts';

@@ -5,6 +5,7 @@ import { sharedPolicies, sharedRuleMetrics } from '@bylaw/policies';
 import type { ServiceContext } from '@bylaw/runtime';
 import { NamespaceTurns } from '@bylaw/background';
 import { auditRequest, type Auditor } from './requests/audit-request.ts';
+import { AuditThrottle } from './requests/audit-throttle.ts';
 import { GeneratedNames } from './requests/generated-names.ts';
 import { StoredObjects } from './requests/stored-objects.ts';
 import { consumeScans } from './scans/scans.ts';
@@ -15,12 +16,14 @@ export async function start(context: ServiceContext): Promise<void> {
     context.share(sharedPolicies),
   ]);
   const outage = apiOutage(cluster);
-  const objects = new StoredObjects(cluster.api, context.settings.commitTimeout);
+  const throttle = new AuditThrottle(context.settings, context.metrics);
+  const objects = new StoredObjects(throttle.timing(cluster.api), context.settings.commitTimeout);
   const turns = new NamespaceTurns();
   auditRequests(context, {
     policies,
     turns,
     outage,
+    throttle,
     generatedNames: new GeneratedNames(cluster.api, context.metrics),
     afterCommit: (message, ageMs) => objects.afterCommit(message, ageMs),
   });
@@ -38,21 +41,24 @@ export async function start(context: ServiceContext): Promise<void> {
 export interface AuditParts extends Omit<Auditor, 'metrics' | 'turns'> {
   readonly turns?: NamespaceTurns;
   readonly outage?: Outage;
+  readonly throttle?: AuditThrottle;
   readonly generatedNames?: GeneratedNames;
 }
 
 /** Judges `audit.requests` and publishes the results. */
 export function auditRequests(
   context: ServiceContext,
-  { outage, generatedNames, ...parts }: AuditParts,
+  { outage, throttle, generatedNames, ...parts }: AuditParts,
 ): void {
   const broker = context.share(sharedBroker);
   const auditor = { turns: new NamespaceTurns(), ...parts, metrics: context.share(sharedRuleMetrics) };
-  const handle = async (message: AuditRequest, { ageMs }: Handling): Promise<void> => {
+  const audit = async (message: AuditRequest, ageMs: number): Promise<void> => {
     for (const named of (await generatedNames?.resolve(message, ageMs)) ?? [message]) {
       const event = await auditRequest(auditor, named, ageMs);
       if (event) await broker.publish(VIOLATION_EVENTS, event);
     }
   };
+  const handle = (message: AuditRequest, { ageMs }: Handling): Promise<void> =>
+    throttle ? throttle.run(() => audit(message, ageMs), ageMs) : audit(message, ageMs);
   consume(context, AUDIT_REQUESTS, handle, { outage });
 }

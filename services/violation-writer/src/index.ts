@@ -18,7 +18,7 @@ import { DenialRecorder } from './denials.ts';
 import { EventRecorder } from './event-recorder.ts';
 import { FacetFinder } from './facet-finder.ts';
 import { Leases } from './leases.ts';
-import { ScanThrottle } from './scan-throttle.ts';
+import { scanThrottle, timedStore } from './scan-throttle.ts';
 import { publishExcepted } from './transitions/excepted.ts';
 import { followRecords } from './transitions/record-follower.ts';
 import { TransitionStream } from './transitions/stream.ts';
@@ -57,8 +57,8 @@ async function openStream(context: ServiceContext, api: ApiClient): Promise<Tran
 /** Turns `violation.events` into records, in whatever store it is handed. */
 export async function writeRecords(context: ServiceContext, given: WriterParts): Promise<void> {
   const { settings } = context;
-  const throttle = new ScanThrottle(settings.concurrency);
-  const parts = { ...given, store: throttle.timing(given.store) };
+  const throttle = scanThrottle(settings.concurrency);
+  const parts = { ...given, store: timedStore(given.store, throttle) };
   const keys = await context.share(sharedKeyStore);
   const alarm = context.share(sharedLossAlarm);
   const metrics = writerMetrics(context.metrics, throttle);

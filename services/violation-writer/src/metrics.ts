@@ -1,12 +1,12 @@
+import type { Throttle } from '@bylaw/cluster';
 import type { Metrics } from '@bylaw/runtime';
-import type { ScanThrottle } from './scan-throttle.ts';
 
 export interface WriterMetrics {
   readonly dedupeHit: () => void;
   readonly drop: (what: 'denial' | 'event', reason: 'capped' | 'failed') => void;
 }
 
-export function writerMetrics(metrics: Metrics, throttle: ScanThrottle): WriterMetrics {
+export function writerMetrics(metrics: Metrics, throttle: Throttle): WriterMetrics {
   metrics.gauge({
     name: 'bylaw_scan_concurrency',
     help: "How many of a scan's results may be written at once. It falls while the API server is slower than usual.",

@@ -160,6 +160,9 @@ const REPORTING = {
   commitTimeout: duration()
     .prefault('1m')
     .describe('How long an admitted request may take to be stored before it counts as refused.'),
+  maxAuditDelay: duration()
+    .prefault('30s')
+    .describe('How long audits may be held back while the API server is busy. `0` never holds them back.'),
   scanInterval: duration()
     .prefault('1h')
     .describe('The time between scans of the whole cluster. `0` turns them off.'),

@@ -1,5 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ScanThrottle } from './scan-throttle.ts';
+import { Throttle } from './throttle.ts';
+
+const throttleOf = (concurrency) =>
+  new Throttle({ concurrency, leastShare: 1 / 4, queuedMs: 50, backOff: 0.9 });
 
 function observe(throttle, times, kindOfCall, milliseconds) {
   for (let call = 0; call < times; call++) throttle.observe(kindOfCall, milliseconds);
@@ -7,7 +10,7 @@ function observe(throttle, times, kindOfCall, milliseconds) {
 }
 
 test('the limit falls to a quarter while calls are slower than before, and comes back', () => {
-  const throttle = new ScanThrottle(16);
+  const throttle = throttleOf(16);
   expect(observe(throttle, 1, 'get policyreports', 5)).toBe(16);
   expect(observe(throttle, 100, 'get policyreports', 80)).toBe(4);
   expect(observe(throttle, 4, 'get policyreports', 5)).toBe(5);
@@ -15,24 +18,24 @@ test('the limit falls to a quarter while calls are slower than before, and comes
 });
 
 test('a server that is far away, or a kind of call that is always slow, lowers nothing', () => {
-  const throttle = new ScanThrottle(16);
+  const throttle = throttleOf(16);
   expect(observe(throttle, 100, 'get policyreports', 300)).toBe(16);
   expect(observe(throttle, 100, 'create policyreports', 900)).toBe(16);
   expect(observe(throttle, 100, 'get policyreports', 400)).toBe(4);
 });
 
-test('a concurrency of one still lets a scan go on', async () => {
-  const throttle = new ScanThrottle(1);
+test('a concurrency of one still lets work go on', async () => {
+  const throttle = throttleOf(1);
   observe(throttle, 1, 'get policyreports', 5);
   expect(observe(throttle, 100, 'get policyreports', 500)).toBe(1);
   await expect(throttle.run(() => Promise.reject(new Error('refused')))).rejects.toThrow('refused');
   await expect(throttle.run(async () => {})).resolves.toBeUndefined();
 });
 
-test('a write waits for room, but no longer than a second, and is made once', async () => {
+test('work waits for room, but no longer than a second, and is done once', async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const throttle = new ScanThrottle(1);
+  const throttle = throttleOf(1);
   const started = [];
   const finish = {};
   const writes = ['a', 'b', 'c'].map((name) =>

@@ -1,0 +1,71 @@
+// A worker's calls queue in the API server beside everyone else's. When they take longer than they can, it handles
+// fewer messages at once. Calls that are always equally slow, as to a distant server, lower nothing.
+import { LRUCache } from 'lru-cache';
+import pLimit, { type LimitFunction } from 'p-limit';
+
+/** The quickest time is forgotten after this long, since the way to the server can change. */
+const QUICKEST_KEPT_MS = 5 * 60_000;
+
+/** A waiting message keeps its place in the prefetch, so it can hold up others and the service's stop. */
+const MAX_WAIT_MS = 1_000;
+
+export interface ThrottleOptions {
+  /** The limit while the server is quick. */
+  readonly concurrency: number;
+  /** The limit stays above this share of the concurrency, so that work goes on when the server is always busy. */
+  readonly leastShare: number;
+  /** A call that takes this much longer than the quickest of its kind has waited in the server. */
+  readonly queuedMs: number;
+  /** Each such call multiplies the limit by this. */
+  readonly backOff: number;
+}
+
+export class Throttle {
+  private readonly quickest = new LRUCache<string, number>({ max: 256, ttl: QUICKEST_KEPT_MS });
+  private readonly slots: LimitFunction;
+  private exactLimit: number;
+
+  constructor(private readonly options: ThrottleOptions) {
+    this.slots = pLimit(options.concurrency);
+    this.exactLimit = options.concurrency;
+  }
+
+  /** How many messages may be handled at once. */
+  get limit(): number {
+    return this.slots.concurrency;
+  }
+
+  /** Does the work once there is room under the limit, or after the longest wait. */
+  run(work: () => Promise<void>): Promise<void> {
+    return new Promise((resolve) => {
+      let working: Promise<void> | undefined;
+      const start = (): Promise<void> => {
+        clearTimeout(timer);
+        resolve((working ??= work()));
+        return working.catch(() => {});
+      };
+      const timer = setTimeout(() => void start(), MAX_WAIT_MS);
+      void this.slots(start);
+    });
+  }
+
+  /** Lets a call that has just been made adjust the limit. One that fails tells nothing of the usual time. */
+  async timed<T>(kindOfCall: string, call: Promise<T>): Promise<T> {
+    const started = performance.now();
+    const answer = await call;
+    this.observe(kindOfCall, performance.now() - started);
+    return answer;
+  }
+
+  /** The limit falls quickly and rises slowly: by one for each round of quick calls. */
+  observe(kindOfCall: string, milliseconds: number): void {
+    const quickest = this.quickest.get(kindOfCall) ?? Infinity;
+    if (milliseconds < quickest) this.quickest.set(kindOfCall, milliseconds);
+    const { exactLimit } = this;
+    const { concurrency, leastShare, queuedMs, backOff } = this.options;
+    const wanted = milliseconds - quickest > queuedMs ? exactLimit * backOff : exactLimit + 1 / exactLimit;
+    this.exactLimit = Math.min(Math.max(wanted, concurrency * leastShare), concurrency);
+    const limit = Math.round(Math.max(this.exactLimit, 1));
+    if (limit !== this.limit) this.slots.concurrency = limit;
+  }
+}
