@@ -6,7 +6,7 @@ import { ApiProxy } from '../faults/api-proxy.ts';
 import { startStack, type Stack } from '../harness/index.ts';
 import { classic, object } from './tenancy.fixture.ts';
 
-const BUSY_SERVER_MS = 400;
+const BUSY_SERVER_MS = 200;
 
 let stack: Stack;
 let proxy: ApiProxy;
@@ -30,13 +30,14 @@ test('on a busy API server requests are audited one at a time, and each still ge
   const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
   await fleet.add('audit-worker', { settings: { KUBECONFIG } });
 
+  const namespace = await kube.namespace();
+  let created = 0;
   const reportEight = async () => {
-    const namespace = await kube.namespace();
-    const names = Array.from({ length: 8 }, (_, index) => `trigger-${index}`);
+    const names = Array.from({ length: 8 }, () => `trigger-${created++}`);
     await Promise.all(names.map((name) => kube.apply(object('ConfigMap', name, {}), { namespace })));
     const failing = async () =>
       (await kube.list('PolicyReport', namespace)).filter(({ summary }) => summary.fail === 1);
-    await expect.poll(failing).toHaveLength(8);
+    await expect.poll(failing).toHaveLength(created);
   };
   // Each round meets a quick server and then a slow one, and tells how many reads began before the first ended.
   const round = async () => {
