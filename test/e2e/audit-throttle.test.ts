@@ -24,7 +24,7 @@ afterAll(async () => {
   proxy?.close();
 });
 
-test('on a busy API server requests are audited one at a time, and each still gets its report', async () => {
+test('on a busy API server audited objects are read one at a time, and each still gets its report', async () => {
   const { kube, plane, fleet } = stack;
   const token = await issueToken(plane.cluster, 'bylaw', 'bylaw-audit-worker');
   const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
@@ -53,8 +53,7 @@ test('on a busy API server requests are audited one at a time, and each still ge
       hasEnded = true;
     };
     await reportEight();
-    return begun;
+    return { begun, limit: await stack.metric('audit-worker', 'bylaw_audit_concurrency') };
   };
-  await expect.poll(round).toBe(1);
-  expect(await stack.metric('audit-worker', 'bylaw_audit_concurrency')).toBe(1);
+  await expect.poll(round).toEqual({ begun: 1, limit: 1 });
 });

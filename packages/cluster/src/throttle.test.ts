@@ -17,6 +17,16 @@ test('the limit falls to a quarter while calls are slower than before, and comes
   expect(observe(throttle, 200, 'get policyreports', 5)).toBe(16);
 });
 
+test('a small concurrency keeps a whole share, and one quick call raises it by at most one', () => {
+  const limitsOf = (concurrency) => {
+    const throttle = throttleOf(concurrency);
+    observe(throttle, 1, 'get pods', 5);
+    return [observe(throttle, 100, 'get pods', 80), observe(throttle, 1, 'get pods', 5)];
+  };
+  expect(limitsOf(3)).toEqual([1, 2]);
+  expect(limitsOf(5)).toEqual([2, 3]);
+});
+
 test('a server that is far away, or a kind of call that is always slow, lowers nothing', () => {
   const throttle = throttleOf(16);
   expect(observe(throttle, 100, 'get policyreports', 300)).toBe(16);

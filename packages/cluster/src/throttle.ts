@@ -1,5 +1,5 @@
-// A worker's calls queue in the API server beside everyone else's. When they take longer than they can, it handles
-// fewer messages at once. Calls that are always equally slow, as to a distant server, lower nothing.
+// A worker's calls queue in the API server beside everyone else's. When they take longer than they can, it does
+// less at once. Calls that are always equally slow, as to a distant server, lower nothing.
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 
@@ -30,16 +30,16 @@ export class Throttle {
     this.exactLimit = options.concurrency;
   }
 
-  /** How many messages may be handled at once. */
+  /** How much work may be under way at once. */
   get limit(): number {
     return this.slots.concurrency;
   }
 
   /** Does the work once there is room under the limit, or after the longest wait. */
-  run(work: () => Promise<void>): Promise<void> {
+  run<T>(work: () => Promise<T>): Promise<T> {
     return new Promise((resolve) => {
-      let working: Promise<void> | undefined;
-      const start = (): Promise<void> => {
+      let working: Promise<T> | undefined;
+      const start = (): Promise<unknown> => {
         clearTimeout(timer);
         resolve((working ??= work()));
         return working.catch(() => {});
@@ -64,8 +64,8 @@ export class Throttle {
     const { exactLimit } = this;
     const { concurrency, leastShare, queuedMs, backOff } = this.options;
     const wanted = milliseconds - quickest > queuedMs ? exactLimit * backOff : exactLimit + 1 / exactLimit;
-    this.exactLimit = Math.min(Math.max(wanted, concurrency * leastShare), concurrency);
-    const limit = Math.round(Math.max(this.exactLimit, 1));
+    this.exactLimit = Math.min(Math.max(wanted, Math.ceil(concurrency * leastShare)), concurrency);
+    const limit = Math.round(this.exactLimit);
     if (limit !== this.limit) this.slots.concurrency = limit;
   }
 }

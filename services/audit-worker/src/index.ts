@@ -17,17 +17,16 @@ export async function start(context: ServiceContext): Promise<void> {
   ]);
   const outage = apiOutage(cluster);
   const throttle = new AuditThrottle(context.settings, context.metrics);
-  const objects = new StoredObjects(throttle.timing(cluster.api), context.settings.commitTimeout);
+  const objects = new StoredObjects(cluster.api, throttle, context.settings.commitTimeout);
   const turns = new NamespaceTurns();
   auditRequests(context, {
     policies,
     turns,
     outage,
-    throttle,
     generatedNames: new GeneratedNames(cluster.api, context.metrics),
     afterCommit: (message, ageMs) => objects.afterCommit(message, ageMs),
   });
-  consumeScans(context, {
+  consumeScans(context, throttle, {
     settings: context.settings,
     cluster,
     policies,
@@ -41,24 +40,21 @@ export async function start(context: ServiceContext): Promise<void> {
 export interface AuditParts extends Omit<Auditor, 'metrics' | 'turns'> {
   readonly turns?: NamespaceTurns;
   readonly outage?: Outage;
-  readonly throttle?: AuditThrottle;
   readonly generatedNames?: GeneratedNames;
 }
 
 /** Judges `audit.requests` and publishes the results. */
 export function auditRequests(
   context: ServiceContext,
-  { outage, throttle, generatedNames, ...parts }: AuditParts,
+  { outage, generatedNames, ...parts }: AuditParts,
 ): void {
   const broker = context.share(sharedBroker);
   const auditor = { turns: new NamespaceTurns(), ...parts, metrics: context.share(sharedRuleMetrics) };
-  const audit = async (message: AuditRequest, ageMs: number): Promise<void> => {
+  const handle = async (message: AuditRequest, { ageMs }: Handling): Promise<void> => {
     for (const named of (await generatedNames?.resolve(message, ageMs)) ?? [message]) {
       const event = await auditRequest(auditor, named, ageMs);
       if (event) await broker.publish(VIOLATION_EVENTS, event);
     }
   };
-  const handle = (message: AuditRequest, { ageMs }: Handling): Promise<void> =>
-    throttle ? throttle.run(() => audit(message, ageMs), ageMs) : audit(message, ageMs);
   consume(context, AUDIT_REQUESTS, handle, { outage });
 }

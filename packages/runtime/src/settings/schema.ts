@@ -161,7 +161,7 @@ const REPORTING = {
     .prefault('1m')
     .describe('How long an admitted request may take to be stored before it counts as refused.'),
   maxAuditDelay: duration()
-    .prefault('30s')
+    .prefault('15s')
     .describe('How long audits may be held back while the API server is busy. `0` never holds them back.'),
   scanInterval: duration()
     .prefault('1h')

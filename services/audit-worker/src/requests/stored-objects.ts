@@ -2,6 +2,7 @@ import type { AuditRequest, KubeObject } from '@bylaw/api';
 import { isApiError, isForbidden, type ApiClient } from '@bylaw/cluster';
 import { jsonEquals } from '@bylaw/formats';
 import { untilCommitted } from '@bylaw/messaging';
+import type { AuditThrottle } from './audit-throttle.ts';
 
 const FORBIDDEN_MS = 10_000;
 
@@ -11,6 +12,7 @@ export class StoredObjects {
 
   constructor(
     private readonly api: Pick<ApiClient, 'find' | 'isAvailable'>,
+    private readonly throttle: Pick<AuditThrottle, 'read'>,
     private readonly patienceMs: number,
   ) {}
 
@@ -28,13 +30,17 @@ export class StoredObjects {
 
     const address = { ...resource, kind: object.kind, name, namespace: object.metadata?.namespace };
     const metadataOnly = !message.evaluate;
+    const find = (from: 'cache' | 'storage'): Promise<KubeObject | undefined> =>
+      this.throttle.read(`${resource.resource} from ${from}`, ageMs, () =>
+        this.api.find(address, { metadataOnly, cached: from === 'cache' }),
+      );
     // A cache that holds the UID of a new object proves that it was stored. One that lacks it proves nothing.
     let triesCache = request.operation === 'CREATE' && object.metadata?.uid !== undefined;
     const read = async (): Promise<KubeObject | undefined | 'pending'> => {
-      const cached = triesCache ? await this.api.find(address, { metadataOnly, cached: true }) : undefined;
+      const cached = triesCache ? await find('cache') : undefined;
       triesCache = false;
       if (cached && fateOf(message, cached) === 'committed') return cached;
-      const stored = await this.api.find(address, { metadataOnly });
+      const stored = await find('storage');
       const fate = fateOf(message, stored);
       if (fate === 'pending') return fate;
       return fate === 'committed' ? stored : undefined;

@@ -4,6 +4,7 @@ import { jsonEquals } from '@bylaw/formats';
 import { consume, Postponement, ScanProgress, type Handling } from '@bylaw/messaging';
 import { NO_POLICY } from '@bylaw/policies';
 import type { ServiceContext } from '@bylaw/runtime';
+import type { AuditThrottle } from '../requests/audit-throttle.ts';
 import { scanPage } from './scan-page.ts';
 import type { Scanner } from './scanner.ts';
 import { startScan } from './start-scan.ts';
@@ -13,7 +14,7 @@ const PAGES_AT_ONCE = 2;
 /** A kind that fails this often, as when its conversion webhook is down, is still retried but holds up no scan. */
 const PATIENT_ATTEMPTS = 3;
 
-export function consumeScans(context: ServiceContext, scanner: Scanner): void {
+export function consumeScans(context: ServiceContext, audits: AuditThrottle, scanner: Scanner): void {
   const { keys } = scanner;
   const handle = async (message: ScanRequest, handling: Handling): Promise<void> => {
     const { scan } = message;
@@ -34,7 +35,12 @@ export function consumeScans(context: ServiceContext, scanner: Scanner): void {
       throw thrown;
     }
   };
-  consume(context, SCAN_REQUESTS, handle, { concurrency: PAGES_AT_ONCE, outage: apiOutage(scanner.cluster) });
+  consume(
+    context,
+    SCAN_REQUESTS,
+    (message, handling) => audits.whileScanning(() => handle(message, handling)),
+    { concurrency: PAGES_AT_ONCE, outage: apiOutage(scanner.cluster) },
+  );
 }
 
 /** This worker's watches may be behind those of the controller, which saw the change that led to the scan. */
