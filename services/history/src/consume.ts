@@ -2,6 +2,7 @@ import type { Transition } from '@bylaw/api';
 import { consume, PermanentError, type Outage } from '@bylaw/messaging';
 import type { ServiceContext } from '@bylaw/runtime';
 import sql from 'sql-template-tag';
+import { Batches } from './batches.ts';
 import { DatabaseOutage } from './database/database.ts';
 import type { Watchfulness } from './keep-in-step.ts';
 import { HISTORY_MESSAGES, type HistoryMessage } from './messages.ts';
@@ -11,6 +12,8 @@ import type { Store } from './store/store.ts';
 
 /** Also the most transitions in one transaction. */
 const IN_HAND = 500;
+/** A transaction costs about as much for one transition as for many, so those of a steady trickle are gathered. */
+const GATHERING = { intervalMs: 1_000, enough: 100 };
 
 export interface Intake extends Partial<Watchfulness> {
   readonly onStored?: OnStored;
@@ -20,7 +23,7 @@ export interface Intake extends Partial<Watchfulness> {
 export function consumeTransitions(
   context: ServiceContext,
   store: Store,
-  { onStored, onOutage, onCommitted }: Intake = {},
+  { onStored, onOutage, onCommitted, beforeRepair }: Intake = {},
 ): void {
   const stored = context.metrics.counter({
     name: 'bylaw_history_transitions_total',
@@ -33,7 +36,8 @@ export function consumeTransitions(
     stored.inc({ outcome: 'stored' }, fresh.length);
     stored.inc({ outcome: 'repeated' }, transitions.length - fresh.length);
   };
-  const saveInBatch = batched(save);
+  const batches = new Batches(save, GATHERING);
+  beforeRepair?.(() => batches.flush());
 
   const handle = async (message: HistoryMessage): Promise<void> => {
     if (!message.specversion) return addDelivery(store.database, store.cluster, message.notification);
@@ -42,7 +46,7 @@ export function consumeTransitions(
         `the transition is of the cluster "${message.data.cluster}", but this service's BYLAW_CLUSTER_NAME is "${store.cluster}"`,
       );
     }
-    await saveInBatch(message).catch((thrown: unknown) => {
+    await batches.add(message).catch((thrown: unknown) => {
       // One that the database refuses must not take its batch with it.
       if (!(thrown instanceof DatabaseOutage)) return save([message]);
       onOutage?.();
@@ -61,23 +65,4 @@ export function consumeTransitions(
       ),
   };
   consume(context, HISTORY_MESSAGES, handle, { concurrency: IN_HAND, outage });
-}
-
-/** What arrives while one batch is being saved forms the next, so a lone item never waits. */
-function batched<T>(save: (items: readonly T[]) => Promise<void>): (item: T) => Promise<void> {
-  let next: { items: T[]; saved: Promise<void> } | undefined;
-  let last: Promise<unknown> = Promise.resolve();
-  return (item) => {
-    if (!next) {
-      const items: T[] = [];
-      const saved = last.then(() => {
-        next = undefined;
-        return save(items);
-      });
-      next = { items, saved };
-      last = saved.catch(() => {});
-    }
-    next.items.push(item);
-    return next.saved;
-  };
 }

@@ -26,6 +26,8 @@ export interface Watchfulness {
   /** The database failed, during which the queue may overflow. */
   readonly onOutage: () => void;
   readonly onCommitted: (transitions: readonly Transition[]) => void;
+  /** Takes a way to store the transitions that the consumer holds, so that a repair does not overtake them. */
+  readonly beforeRepair: (flush: () => Promise<void>) => void;
 }
 
 /** Repairs history at the start, after each gap, and now and then. */
@@ -41,6 +43,7 @@ export function keepInStep(
   let dueAt = Date.now();
   let knownGap: string | undefined;
   let gapAt = dueAt;
+  let flush = (): Promise<void> => Promise.resolve();
   const repairSoon = (): void => void (dueAt = Math.min(dueAt, Date.now()));
   const reportGap = (): void => {
     gapAt = Date.now();
@@ -59,7 +62,7 @@ export function keepInStep(
     if (overdueMs < 0 || (overdueMs < BACKLOG_PATIENCE_MS && (await hasBacklog()))) return;
     dueAt = Date.now() + (settings.historyRepairInterval || Infinity);
     try {
-      const count = await repair(store, () => violationsIn(api, signal), onStored);
+      const count = await repair(store, () => violationsIn(api, signal, flush), onStored);
       repairs.inc(count);
       if (count > 0) log.info({ transitions: count }, 'repaired history');
     } catch (thrown) {
@@ -71,15 +74,21 @@ export function keepInStep(
   const onCommitted = (transitions: readonly Transition[]): void => {
     if (transitions.some(({ time, data }) => data.violation && Date.parse(time) < gapAt)) repairSoon();
   };
-  return { onOutage: reportGap, onCommitted };
+  return { onOutage: reportGap, onCommitted, beforeRepair: (given) => void (flush = given) };
 }
 
-async function* violationsIn(api: ApiClient, signal: AbortSignal): AsyncGenerator<KubeObject[]> {
+async function* violationsIn(
+  api: ApiClient,
+  signal: AbortSignal,
+  afterReading: () => Promise<void>,
+): AsyncGenerator<KubeObject[]> {
   for (const kind of resourceKindsWithRole('violation')) {
     for await (const { items } of api.pages(resourceTypeOf(kind), {
       labelSelector: `!${DENIAL_LABEL}`,
       signal,
-    }))
+    })) {
+      await afterReading();
       yield items;
+    }
   }
 }
