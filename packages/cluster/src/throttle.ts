@@ -18,6 +18,8 @@ export interface ThrottleOptions {
   readonly queuedMs: number;
   /** Each such call multiplies the limit by this. */
   readonly backOff: number;
+  /** Once the limit has fallen to one, the place stays empty this long after each piece of work. */
+  readonly restMs?: number;
 }
 
 export class Throttle {
@@ -45,7 +47,7 @@ export class Throttle {
         return working.catch(() => {});
       };
       const timer = setTimeout(() => void start(), MAX_WAIT_MS);
-      void this.slots(start);
+      void this.slots(() => start().then(() => this.rest()));
     });
   }
 
@@ -67,5 +69,11 @@ export class Throttle {
     this.exactLimit = Math.min(Math.max(wanted, Math.ceil(concurrency * leastShare)), concurrency);
     const limit = Math.round(this.exactLimit);
     if (limit !== this.limit) this.slots.concurrency = limit;
+  }
+
+  private async rest(): Promise<void> {
+    const { restMs, concurrency } = this.options;
+    if (restMs && this.limit === 1 && concurrency > 1)
+      await new Promise((resolve) => setTimeout(resolve, restMs));
   }
 }

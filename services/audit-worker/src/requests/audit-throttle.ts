@@ -4,10 +4,8 @@
 import { Throttle } from '@bylaw/cluster';
 import type { Metrics, Settings } from '@bylaw/runtime';
 
-/** A read is mostly answered from a cache, so a short wait already shows a busy server. */
-const RESPONSE = { queuedMs: 10, backOff: 0.5, leastShare: 1 / 16 };
-/** Follows each read once the limit has fallen to one: reads are so quick that this alone holds little back. */
-const REST_MS = 40;
+/** A read is mostly answered from a cache: a short wait already shows a busy server, and a limit alone holds little back. */
+const RESPONSE = { queuedMs: 10, backOff: 0.5, leastShare: 1 / 16, restMs: 40 };
 /** A page that waits for the writers comes back each second, so a longer gap means that the scan has ended. */
 const SCAN_GAP_MS = 2_000;
 
@@ -35,12 +33,7 @@ export class AuditThrottle {
   read<T>(kindOfCall: string, ageMs: number, call: () => Promise<T>): Promise<T> {
     const isScanning = this.pagesInHand > 0 || performance.now() - this.lastPageAt < SCAN_GAP_MS;
     if (isScanning || ageMs >= this.settings.maxAuditDelay) return call();
-    return this.throttle.run(async () => {
-      const answer = await this.throttle.timed(kindOfCall, call());
-      if (this.throttle.limit === 1 && this.settings.concurrency > 1)
-        await new Promise((resolve) => setTimeout(resolve, REST_MS));
-      return answer;
-    });
+    return this.throttle.run(() => this.throttle.timed(kindOfCall, call()));
   }
 
   /** No audit is held back meanwhile, since it is the scan that makes the server busy, and audits go before it. */
