@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { build, type BuildOptions } from 'esbuild';
 import typescript from 'typescript';
 import { librariesOnDemand } from './libraries-on-demand.ts';
+import { withoutApiModels } from './without-api-models.ts';
 
 const LIBRARY = 'packages/library/src/public';
 
@@ -34,7 +35,7 @@ await build({
     bylaw: 'packages/cli/src/main.ts',
     'pglite-thread': 'services/history/src/database/pglite-thread.ts',
   },
-  plugins: [librariesOnDemand(FOR_NODE)],
+  plugins: [librariesOnDemand(FOR_NODE), withoutApiModels],
 });
 // A program may bundle the library in turn, and its bundler follows only imports.
 await build({ ...MODULES, entryPoints: [`${LIBRARY}/index.ts`], chunkNames: 'library/[name]-[hash]' });

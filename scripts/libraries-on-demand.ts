@@ -5,11 +5,14 @@ import { build, type BuildOptions, type Plugin } from 'esbuild';
 const require = createRequire(import.meta.url);
 
 /**
- * Large libraries that most policies do without, by the file that holds them. Packages that share classes must share a
- * file. Naming one of their exports at the top of a module loads the file at every start.
+ * Large libraries that most policies and kubeconfig files do without, by the file that holds them. Packages that share classes must share a
+ * file. Naming one of their exports at the top of a module loads the file at every start. Every importer gets the
+ * version at the top of node_modules.
  */
 const FILES: Readonly<Record<string, readonly string[]>> = {
   'regular-expressions.cjs': ['re2js'],
+  'socks.cjs': ['socks-proxy-agent'],
+  'whatwg-url.cjs': ['whatwg-url'],
   'cron.cjs': ['cron-parser'],
   'asn1.cjs': ['asn1js', ...['schema', 'x509', 'rsa', 'csr'].map((name) => `@peculiar/asn1-${name}`)],
 };
