@@ -12,7 +12,8 @@ COPY --from=build /source/package.json /source/LICENSE ./
 COPY --from=build /source/dist dist
 COPY --from=build /source/examples examples
 RUN ln -s /app/dist/bylaw.js /usr/local/bin/bylaw
-ENV NODE_ENV=production BYLAW_LISTEN_ADDRESS=0.0.0.0
+# docs/sizing.md explains the size of the young generation.
+ENV NODE_ENV=production NODE_OPTIONS=--max-semi-space-size=4 BYLAW_LISTEN_ADDRESS=0.0.0.0
 USER 1000:1000
 EXPOSE 8000 9443
 ENTRYPOINT ["bylaw"]

@@ -9,6 +9,9 @@ import { writeKubeconfig } from '../servers/kubeconfig.ts';
 import { Balancer } from './balancer.ts';
 import { issueToken, NAMESPACE } from './install.ts';
 
+/** As in the image. Options that are given come after it, and so win. */
+const NODE_OPTIONS = '--max-semi-space-size=4';
+
 export interface FleetOptions {
   /** The program and first arguments that run `bylaw`. */
   readonly command: readonly [string, ...string[]];
@@ -72,7 +75,8 @@ export class Fleet {
     }
 
     const [command, ...prefix] = this.options.command;
-    const process = supervisor.launch({
+    const settings = { ...this.options.settings, ...options.settings };
+    const launched = supervisor.launch({
       name,
       command,
       args: [...prefix, ...(options.args ?? ['serve', service])],
@@ -81,17 +85,17 @@ export class Fleet {
         BYLAW_NAMESPACE: NAMESPACE,
         BYLAW_POD_NAME: name,
         BYLAW_ADMISSION_URL: this.admissionUrl,
-        ...this.options.settings,
-        ...options.settings,
+        ...settings,
+        NODE_OPTIONS: `${NODE_OPTIONS} ${settings.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`,
         BYLAW_LISTEN_ADDRESS: LOOPBACK,
         BYLAW_METRICS_PORT: String(metricsPort),
         BYLAW_ADMISSION_PORT: String(port),
       },
       isReady: () => answersOk(readinessUrl),
     });
-    const replica = { service, process, metricsUrl: `http://${LOOPBACK}:${metricsPort}/metrics` };
+    const replica = { service, process: launched, metricsUrl: `http://${LOOPBACK}:${metricsPort}/metrics` };
     this.replicas.push(replica);
-    await process.ready();
+    await launched.ready();
     return replica;
   }
 
