@@ -1,6 +1,4 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { issueToken, writeKubeconfig } from '@bylaw/local-stack';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ApiProxy } from '../faults/api-proxy.ts';
 import { startStack, type Stack } from '../harness/index.ts';
@@ -25,10 +23,8 @@ afterAll(async () => {
 });
 
 test('on a busy API server audited objects are read one at a time, and each still gets its report', async () => {
-  const { kube, plane, fleet } = stack;
-  const token = await issueToken(plane.cluster, 'bylaw', 'bylaw-audit-worker');
-  const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
-  await fleet.add('audit-worker', { settings: { KUBECONFIG } });
+  const { kube } = stack;
+  await proxy.startBehind(stack, 'audit-worker');
 
   const namespace = await kube.namespace();
   let created = 0;

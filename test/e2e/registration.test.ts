@@ -1,5 +1,3 @@
-import { join } from 'node:path';
-import { issueToken, writeKubeconfig } from '@bylaw/local-stack';
 import { expect, onTestFinished, test } from 'vitest';
 import { ApiProxy } from '../faults/api-proxy.ts';
 import { startStack } from '../harness/index.ts';
@@ -11,9 +9,7 @@ test('a mutation is in force without waiting for the validating configuration to
   const proxy = new ApiProxy(plane.endpoint);
   await proxy.listen();
   onTestFinished(() => proxy.close());
-  const token = await issueToken(plane.cluster, 'bylaw', 'bylaw-controller');
-  const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
-  await Promise.all([fleet.add('controller', { settings: { KUBECONFIG } }), fleet.add('admission')]);
+  await Promise.all([proxy.startBehind(stack, 'controller'), fleet.add('admission')]);
   await expect.poll(() => kube.get('ValidatingWebhookConfiguration', 'bylaw-validating')).toBeDefined();
 
   let release;

@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { GENERATE_REQUESTS, referenceTo, VIOLATION_EVENTS } from '@bylaw/api';
 import { WELL_KNOWN } from '@bylaw/cluster';
-import { issueToken, writeKubeconfig } from '@bylaw/local-stack';
 import { RabbitBroker } from '@bylaw/messaging';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ApiProxy } from '../faults/api-proxy.ts';
@@ -406,13 +405,10 @@ test('after a loss, only a trigger that has stopped matching loses its result', 
 
 /** Replaces the generate-worker, for one test, by one that calls the API server through a proxy. */
 async function proxiedWorker() {
-  const { plane, fleet } = stack;
-  const proxy = new ApiProxy(plane.endpoint);
+  const proxy = new ApiProxy(stack.plane.endpoint);
   await proxy.listen();
-  const token = await issueToken(plane.cluster, 'bylaw', 'bylaw-generate-worker');
-  const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
   await stack.process('generate-worker').stop('SIGTERM');
-  const proxied = await fleet.add('generate-worker', { settings: { KUBECONFIG } });
+  const proxied = await proxy.startBehind(stack, 'generate-worker');
   onTestFinished(async () => {
     await proxied.process.stop('SIGTERM');
     proxy.close();

@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { referenceTo, VIOLATION_EVENTS } from '@bylaw/api';
-import { issueToken, writeKubeconfig } from '@bylaw/local-stack';
 import { RabbitBroker } from '@bylaw/messaging';
 import { expect, onTestFinished, test } from 'vitest';
 import { ApiProxy } from '../faults/api-proxy.ts';
@@ -14,16 +12,14 @@ const BUSY_SERVER_MS = 3_000;
 test("on a slow API server a scan's writes wait, and live ones pass them", async () => {
   const stack = await startStack({ services: [] });
   onTestFinished(() => stack.stop());
-  const { kube, plane, fleet } = stack;
+  const { kube, plane } = stack;
   const proxy = new ApiProxy(plane.endpoint);
   await proxy.listen();
   onTestFinished(() => proxy.close());
   const broker = new RabbitBroker({ url: stack.rabbitmq.url, retryDelays: [] });
   onTestFinished(() => broker.close());
   const policy = { ...referenceTo(await kube.apply(teamPolicy('default', 'Audit'))), generation: 1 };
-  const token = await issueToken(plane.cluster, 'bylaw', 'bylaw-violation-writer');
-  const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
-  await fleet.add('violation-writer', { settings: { KUBECONFIG } });
+  await proxy.startBehind(stack, 'violation-writer');
 
   const publishEight = async (source) => {
     for (let index = 0; index < 8; index++) {

@@ -1,7 +1,5 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
-import { issueToken, writeKubeconfig } from '@bylaw/local-stack';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ApiProxy } from '../faults/api-proxy.ts';
 import { MAIN_JOB, startStack, type Stack } from '../harness/index.ts';
@@ -30,13 +28,10 @@ beforeAll(async () => {
       BYLAW_TTL_INTERVAL: '5s',
     },
   });
-  const { plane, fleet } = stack;
-  proxy = new ApiProxy(plane.endpoint);
+  proxy = new ApiProxy(stack.plane.endpoint);
   await proxy.listen();
-  const token = await issueToken(plane.cluster, 'bylaw', 'bylaw-cleanup-worker');
-  const KUBECONFIG = writeKubeconfig(join(plane.folder, 'proxied'), proxy.endpoint, token);
   await Promise.all([
-    fleet.add('cleanup-worker', { settings: { KUBECONFIG } }),
+    proxy.startBehind(stack, 'cleanup-worker'),
     grantWorker(stack, 'admission', 'admission', allow(['get'], ['secrets'])),
     grantWorker(stack, 'generate-worker', 'background', allow(['get', 'list', 'create'], ['secrets'])),
     grantWorker(stack, 'cleanup-worker', 'cleanup', allow(['delete', 'list'], ['configmaps'])),

@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import type { ApiEndpoint } from '@bylaw/local-stack';
-import { issueCertificate } from '@bylaw/runtime';
+import { join } from 'node:path';
+import { issueToken, NAMESPACE, writeKubeconfig, type ApiEndpoint } from '@bylaw/local-stack';
+import { issueCertificate, type ServiceName } from '@bylaw/runtime';
+import type { Stack } from '../harness/index.ts';
 
 export interface Refusal {
   code: number;
@@ -43,6 +45,13 @@ export class ApiProxy {
     await once(this.server.listen(0, '127.0.0.1'), 'listening');
     const { port } = this.server.address() as AddressInfo;
     this.endpoint = { url: `https://127.0.0.1:${port}`, authority: issuer.certificate };
+  }
+
+  /** Starts a replica of a service that calls the API server through this proxy. */
+  async startBehind({ plane, fleet }: Stack, service: ServiceName) {
+    const token = await issueToken(plane.cluster, NAMESPACE, `bylaw-${service}`);
+    const KUBECONFIG = writeKubeconfig(join(plane.folder, `${service}.proxied`), this.endpoint, token);
+    return fleet.add(service, { settings: { KUBECONFIG } });
   }
 
   /** Ends every watch as the server does once its version has been compacted. Gives their number. */
