@@ -47,8 +47,22 @@ export function benchScan(count: number) {
       ...figures,
       'a live audit meanwhile (s)': liveSeconds,
       'writes in another scan': (await writes()) - before,
+      'storing the reports alone, over bare creates': (await copyReports(stack, namespace)) / bareSeconds,
     };
   });
+}
+
+/** The seconds that it takes to store copies of a namespace's reports, without their owners, while the services are idle. */
+async function copyReports({ kube }: Stack, from: string) {
+  const type = await kube.typeOf('PolicyReport');
+  const namespace = await kube.namespace('copies');
+  const copies = (await kube.api.list({ ...type, namespace: from })).map((report) => ({
+    ...report,
+    metadata: { namespace, name: report.metadata.name },
+  }));
+  const createNext = async () =>
+    copies.length > 0 && Boolean(await kube.api.create(type, copies.pop(), { metadataOnly: true }));
+  return secondsOf(() => fromClients(CLIENTS, createNext));
 }
 
 /** How long a new Pod waits for its report, once a scan of others is well under way. */
