@@ -4,7 +4,7 @@ import { json as readJson } from 'node:stream/consumers';
 import { HISTORY_QUEUE, TRANSITION_EXCHANGE, transitionSchema } from '@bylaw/api';
 import { connect } from 'amqplib';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { BYLAW, run, startStack, type Stack } from '../harness/index.ts';
+import { BYLAW, run, startStack, type Stack, waitFor } from '../harness/index.ts';
 import { startPostgres } from '../harness/postgres.ts';
 import { auditedPolicy, configMap, exceptionOf, namespaceViewer } from './samples.fixture.ts';
 
@@ -35,6 +35,9 @@ beforeAll(async () => {
   };
   await stack.fleet.add('history', { settings });
   await stack.kube.applyPolicy(auditedPolicy('owned'));
+  // The leader's first scan and the policy's. One that lists an object just before its deletion opens its violation anew.
+  const scans = () => stack.metric('controller', 'bylaw_scans_total', { outcome: 'completed' });
+  await waitFor('both scans', async () => (await scans()) >= 2);
 });
 afterAll(async () => {
   await connection?.close();
