@@ -164,3 +164,24 @@ test('a watch that falls silent is resumed from its last bookmark', async () => 
   cluster.watch(WELL_KNOWN.configMaps, { idleMs: 200 });
   await expect.poll(() => [...new Set(versions)], WAIT).toEqual(['1', '9']);
 });
+
+test.each([
+  ['brings nothing, not even a bookmark, starts again from a list', '', ['1', '2', '3']],
+  [
+    'brings only a bookmark is resumed',
+    line('BOOKMARK', { metadata: { resourceVersion: '1' } }),
+    ['1', '1', '1'],
+  ],
+])('a watch that %s', async (_name, sent, expected) => {
+  const versions = [];
+  let lists = 0;
+  const { cluster } = await mockCluster(({ query, reply, response }) => {
+    if (!query.has('watch'))
+      return reply(200, { kind: 'ConfigMapList', metadata: { resourceVersion: `${++lists}` }, items: [] });
+    versions.push(query.get('resourceVersion'));
+    response.flushHeaders();
+    response.write(sent);
+  });
+  cluster.watch(WELL_KNOWN.configMaps, { idleMs: 1_000 });
+  await expect.poll(() => versions.slice(0, 3), WAIT).toEqual(expected);
+});

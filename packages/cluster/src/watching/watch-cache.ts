@@ -21,7 +21,7 @@ export interface Change {
 /** An `absent` kind has no CRD, and so no objects. A `forbidden` one keeps what was last seen. */
 export type WatchState = 'loading' | 'ready' | 'absent' | 'forbidden';
 
-/** The server sends a bookmark each minute, so a longer silence means a dead connection. */
+/** The server sends a bookmark each minute, so a longer silence means a dead connection, or no watch cache. */
 const IDLE_MS = 90_000;
 const FIRST_DELAY_MS = 100;
 const MAX_DELAY_MS = 3_000;
@@ -121,10 +121,12 @@ export class WatchCache {
   }
 
   private async follow(resourceVersion: string): Promise<void> {
+    const { idleMs = IDLE_MS } = this.options;
     let openedAt = Infinity;
+    let isSilent = true;
     const events = watchStream(this.api, this.collection, {
-      idleMs: IDLE_MS,
       ...this.options,
+      idleMs,
       resourceVersion,
       signal: this.loop.signal,
       onOpen: () => {
@@ -135,11 +137,15 @@ export class WatchCache {
     try {
       for await (const { type, object } of events) {
         if (this.stopped) return;
+        isSilent = false;
         this.resourceVersion = object.metadata?.resourceVersion;
         if (type === 'BOOKMARK') continue;
         const change = this.store(keyOf(object), type === 'DELETED' ? undefined : this.trimmed(object));
         if (change) this.changes.notify(change);
       }
+      // A server without a watch cache sends no bookmarks. To resume from so old a version, etcd would read all that the
+      // cluster has written since, and hold up other requests meanwhile. A list costs it less.
+      if (isSilent && performance.now() - openedAt > idleMs / 2) this.resourceVersion = undefined;
     } finally {
       // A watch that ends at once counts as a failure, so that a broken server is not asked in a tight loop.
       if (performance.now() - openedAt > 1_000) this.failures = 0;
