@@ -4,9 +4,9 @@ import type { ServiceContext } from '@bylaw/runtime';
 import sql from 'sql-template-tag';
 import { Batches } from './batches.ts';
 import { DatabaseOutage } from './database/database.ts';
-import type { Watchfulness } from './keep-in-step.ts';
 import { HISTORY_MESSAGES, type HistoryMessage } from './messages.ts';
 import { addDelivery } from './notifications/outbox.ts';
+import type { RepairSchedule } from './repair-schedule.ts';
 import { ingest, type OnStored } from './store/ingest.ts';
 import type { Store } from './store/store.ts';
 
@@ -15,16 +15,20 @@ const IN_HAND = 500;
 /** A transaction costs about as much for one transition as for many, so those of a steady trickle are gathered. */
 const GATHERING = { intervalMs: 1_000, enough: 100 };
 
-export interface Intake extends Partial<Watchfulness> {
+export interface Intake {
   readonly onStored?: OnStored;
+  readonly schedule?: RepairSchedule;
 }
 
-/** Stores what the queue brings. Each message is acknowledged once its transaction is committed. */
+/**
+ * Stores what the queue brings. Each message is acknowledged once its transaction is committed. `flush` stores those in
+ * hand without waiting for more.
+ */
 export function consumeTransitions(
   context: ServiceContext,
   store: Store,
-  { onStored, onOutage, onCommitted, beforeRepair }: Intake = {},
-): void {
+  { onStored, schedule }: Intake = {},
+): { flush: () => Promise<void> } {
   const stored = context.metrics.counter({
     name: 'bylaw_history_transitions_total',
     help: 'Transitions from the queue, by outcome: stored, or repeated and so left out.',
@@ -32,12 +36,13 @@ export function consumeTransitions(
   });
   const save = async (transitions: readonly Transition[]): Promise<void> => {
     const fresh = await ingest(store, transitions, onStored);
-    onCommitted?.(fresh);
+    schedule?.noteCommitted(fresh);
     stored.inc({ outcome: 'stored' }, fresh.length);
     stored.inc({ outcome: 'repeated' }, transitions.length - fresh.length);
   };
   const batches = new Batches(save, GATHERING);
-  beforeRepair?.(() => batches.flush());
+  const flush = (): Promise<void> => batches.flush();
+  context.stopping.addEventListener('abort', () => void flush());
 
   const handle = async (message: HistoryMessage): Promise<void> => {
     if (!message.specversion) return addDelivery(store.database, store.cluster, message.notification);
@@ -49,7 +54,8 @@ export function consumeTransitions(
     await batches.add(message).catch((thrown: unknown) => {
       // One that the database refuses must not take its batch with it.
       if (!(thrown instanceof DatabaseOutage)) return save([message]);
-      onOutage?.();
+      // The queue may overflow while the database is away.
+      schedule?.noteGap();
       throw thrown;
     });
   };
@@ -65,4 +71,5 @@ export function consumeTransitions(
       ),
   };
   consume(context, HISTORY_MESSAGES, handle, { concurrency: IN_HAND, outage });
+  return { flush };
 }

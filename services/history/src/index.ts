@@ -13,6 +13,7 @@ import { keepInStep } from './keep-in-step.ts';
 import { startNotifying } from './notifications/start.ts';
 import type { ClusterState } from './policies/catalog.ts';
 import { noteStandingUses } from './policies/exceptions.ts';
+import { RepairSchedule } from './repair-schedule.ts';
 import { repeatedly } from './repeatedly.ts';
 import { forgetBefore } from './store/retention.ts';
 import { openStore, type Store } from './store/store.ts';
@@ -36,8 +37,9 @@ export async function start(context: ServiceContext): Promise<void> {
   const state: ClusterState = { ...settings, policies, namespaces: () => namespaces.list() };
 
   const { onStored } = await startNotifying(context, { store, cluster, state });
-  const watchfulness = keepInStep(context, { store, api, broker, keys, onStored });
-  consumeTransitions(context, store, { onStored, ...watchfulness });
+  const schedule = new RepairSchedule();
+  const { flush } = consumeTransitions(context, store, { onStored, schedule });
+  keepInStep(context, { store, api, broker, keys, onStored, schedule, flush });
   repeatedly(context, 'find the exceptions in use', HOUR_MS, () =>
     noteStandingUses(store, api, policies.current),
   );
