@@ -19,6 +19,8 @@ export class ApiProxy {
   interfere?: (request: IncomingMessage) => Refusal | undefined | Promise<undefined>;
   /** Picks the requests that the API server carries out, and whose connection then breaks. */
   losesAnswer?: (request: IncomingMessage) => boolean;
+  /** The token last issued for each service. */
+  readonly tokens = new Map<ServiceName, string>();
   readonly revokedTokens = new Set<string>();
   private readonly watches = new Set<ServerResponse>();
   private readonly server = createServer(
@@ -47,11 +49,18 @@ export class ApiProxy {
     this.endpoint = { url: `https://127.0.0.1:${port}`, authority: issuer.certificate };
   }
 
-  /** Starts a replica of a service that calls the API server through this proxy. */
-  async startBehind({ plane, fleet }: Stack, service: ServiceName) {
+  /** Issues a new token for a service, in a kubeconfig file that leads through this proxy. */
+  async issueCredentials({ plane }: Stack, service: ServiceName) {
     const token = await issueToken(plane.cluster, NAMESPACE, `bylaw-${service}`);
-    const KUBECONFIG = writeKubeconfig(join(plane.folder, `${service}.proxied`), this.endpoint, token);
-    return fleet.add(service, { settings: { KUBECONFIG } });
+    this.tokens.set(service, token);
+    return writeKubeconfig(join(plane.folder, `${service}.proxied`), this.endpoint, token);
+  }
+
+  /** Starts a replica of a service that calls the API server through this proxy. */
+  async startBehind(stack: Stack, service: ServiceName) {
+    return stack.fleet.add(service, {
+      settings: { KUBECONFIG: await this.issueCredentials(stack, service) },
+    });
   }
 
   /** Ends every watch as the server does once its version has been compacted. Gives their number. */

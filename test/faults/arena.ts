@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { join } from 'node:path';
-import { issueToken, NAMESPACE, writeKubeconfig, type StackOptions } from '@bylaw/local-stack';
+import type { StackOptions } from '@bylaw/local-stack';
 import { RabbitBroker } from '@bylaw/messaging';
 import { SERVICE_NAMES, type ServiceName } from '@bylaw/runtime';
 import { connect, type ConfirmChannel } from 'amqplib';
@@ -32,7 +31,6 @@ export class Arena {
   proxy!: ApiProxy;
   relay!: Awaited<ReturnType<typeof startRelay>>;
   broker!: RabbitBroker;
-  private readonly tokens = new Map<ServiceName, string>();
 
   async start(options: Partial<Pick<StackOptions, 'command'>> = {}) {
     const stack = (this.stack = await startStack({
@@ -49,7 +47,7 @@ export class Arena {
     await Promise.all(
       SERVICE_NAMES.map(async (service) => {
         const settings = {
-          KUBECONFIG: await this.issueCredentials(service),
+          KUBECONFIG: await this.proxy.issueCredentials(this.stack, service),
           BYLAW_AMQP_URL: `${this.relay.url}?heartbeat=4`,
         };
         await Promise.all([1, 2].map(() => stack.fleet.add(service, { settings })));
@@ -67,14 +65,14 @@ export class Arena {
 
   /** Gives every service a new token, and refuses the old ones from then on. */
   async rotateTokens() {
-    for (const [service, token] of [...this.tokens]) {
-      await this.issueCredentials(service);
+    for (const [service, token] of [...this.proxy.tokens]) {
+      await this.proxy.issueCredentials(this.stack, service);
       this.proxy.revokedTokens.add(token);
     }
   }
 
   isFrom(service: ServiceName, request: IncomingMessage) {
-    return request.headers.authorization === `Bearer ${this.tokens.get(service)}`;
+    return request.headers.authorization === `Bearer ${this.proxy.tokens.get(service)}`;
   }
 
   async withChannel<T>(use: (channel: ConfirmChannel) => Promise<T>) {
@@ -96,12 +94,5 @@ export class Arena {
 
   async depth(name: string) {
     return (await this.broker.depths()).find(({ queue }) => queue === name)?.messages ?? 0;
-  }
-
-  private async issueCredentials(service: ServiceName) {
-    const { plane } = this.stack;
-    const token = await issueToken(plane.cluster, NAMESPACE, `bylaw-${service}`);
-    this.tokens.set(service, token);
-    return writeKubeconfig(join(plane.folder, `${service}.proxied`), this.proxy.endpoint, token);
   }
 }
