@@ -5,9 +5,9 @@ import { build, type BuildOptions, type Plugin } from 'esbuild';
 const require = createRequire(import.meta.url);
 
 /**
- * Large libraries that most policies and kubeconfig files do without, by the file that holds them. Packages that share classes must share a
- * file. Naming one of their exports at the top of a module loads the file at every start. Every importer gets the
- * version at the top of node_modules.
+ * Large libraries that most policies and kubeconfig files do without, by the file that holds them. Packages that share
+ * classes must share a file. Naming one of their exports at the top of a module loads the file at every start. Every
+ * importer gets the version at the top of node_modules.
  */
 const FILES: Readonly<Record<string, readonly string[]>> = {
   'regular-expressions.cjs': ['re2js'],

@@ -1,5 +1,6 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { SERVICE_NODE_OPTIONS } from '@bylaw/local-stack';
 import { describe, expect, test } from 'vitest';
 import { output, ROOT, run } from '../harness/index.ts';
 import { bylawUp, scratchFolder } from '../harness/up.ts';
@@ -136,6 +137,11 @@ test("the Dockerfile's steps give a command that runs without root, node_modules
   });
   expect(up.printed()).toContain('NamespacedPolicyViolation');
   expect(files()).toEqual(before);
+});
+
+test('`bylaw up` and the benchmarks give the services the Node options of the image', () => {
+  const inImage = /^ENV .*NODE_OPTIONS=(\S+)/m.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'))?.[1];
+  expect(inImage).toBe(SERVICE_NODE_OPTIONS);
 });
 
 function cacheHome() {

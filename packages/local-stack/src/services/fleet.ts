@@ -10,7 +10,7 @@ import { Balancer } from './balancer.ts';
 import { issueToken, NAMESPACE } from './install.ts';
 
 /** As in the image. Options that are given come after it, and so win. */
-const NODE_OPTIONS = '--max-semi-space-size=4';
+export const SERVICE_NODE_OPTIONS = '--max-semi-space-size=4';
 
 export interface FleetOptions {
   /** The program and first arguments that run `bylaw`. */
@@ -86,7 +86,7 @@ export class Fleet {
         BYLAW_POD_NAME: name,
         BYLAW_ADMISSION_URL: this.admissionUrl,
         ...settings,
-        NODE_OPTIONS: `${NODE_OPTIONS} ${settings.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`,
+        NODE_OPTIONS: `${SERVICE_NODE_OPTIONS} ${settings.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''}`,
         BYLAW_LISTEN_ADDRESS: LOOPBACK,
         BYLAW_METRICS_PORT: String(metricsPort),
         BYLAW_ADMISSION_PORT: String(port),
