@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServiceName } from '@bylaw/runtime';
 import { MAIN_JOB, startStack, type Stack } from '../harness/index.ts';
 import { medianOfThree, peakMegabytes, percentile, secondsOf, type Figures } from './measure.ts';
-import { createPods, isRight, scan, secondsToReport } from './pipeline.ts';
+import { AS_IN_A_POD, createPods, isRight, scan, secondsToReport } from './pipeline.ts';
 import { policies, POLICY_COUNT } from './workload.ts';
 
 const POLICIES = 200;
@@ -14,8 +14,6 @@ const MORE_WORKERS: ServiceName[] = ['audit-worker', 'audit-worker', 'audit-work
 const LIVE_EVERY_MS = 5_000;
 /** The API server's cache of 100,000 Pods and their reports does not fit on one machine of 24 GB. */
 const API_SERVER_FLAGS = ['--watch-cache=false'];
-/** The heap that Node allows itself in a pod with the chart's limit of 512 MiB. With no limit it collects later. */
-const AS_IN_A_POD = { NODE_OPTIONS: '--max-old-space-size=256' };
 
 /** A scan of many Pods under 200 policies, on four audit-workers, against one of a tenth as many. */
 export async function benchClusterSize(count: number): Promise<Figures> {

@@ -12,7 +12,7 @@ import { benchImages } from './images.ts';
 import { medianOfThree, type Figures } from './measure.ts';
 import { benchOverhead } from './overhead.ts';
 import { benchHugeFile, benchOverload, EXPENSIVE_RULES, HUGE_FILES } from './overload.ts';
-import { benchBurst, benchScan } from './pipeline.ts';
+import { AS_IN_A_POD, benchBurst, benchScan } from './pipeline.ts';
 import { benchScaleOut } from './scale-out.ts';
 import { benchViolations } from './violations.ts';
 import { LANGUAGES, type Language } from './workload.ts';
@@ -30,7 +30,10 @@ const BENCHMARKS: Record<string, Runs> = {
   images: perLanguage(benchImages),
   idle: { services: benchIdle },
   overhead: { creates: benchOverhead },
-  burst: { classic: () => medianOfThree(() => benchBurst(2000)) },
+  burst: {
+    classic: () => medianOfThree(() => benchBurst(2000)),
+    limited: () => medianOfThree(() => benchBurst(2000, AS_IN_A_POD)),
+  },
   scan: { classic: () => medianOfThree(() => benchScan(2000)) },
   etcd: each(REPORT_SETTINGS, benchEtcd),
   cli: perLanguage(benchCli),

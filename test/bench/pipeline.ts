@@ -4,6 +4,8 @@ import { isAtFault, pod, policies, POLICY_COUNT } from './workload.ts';
 
 const CLIENTS = 16;
 const PATIENCE = { timeoutMs: 1_800_000 };
+/** The heap that Node allows itself in a pod with the chart's limit of 512 MiB. With no limit it collects later. */
+export const AS_IN_A_POD = { NODE_OPTIONS: '--max-old-space-size=256' };
 
 export async function createPods({ kube }: Stack, namespace: string, count: number) {
   const pods = await kube.typeOf('Pod');
@@ -20,8 +22,8 @@ export async function scan(stack: Stack) {
 }
 
 /** From the first Pod of a rollout to the last report, against the same rollout with no policy. */
-export function benchBurst(count: number) {
-  return withBarePods(count, async (stack, _, bareSeconds) => {
+export function benchBurst(count: number, settings = {}) {
+  return withBarePods({ count, settings }, async (stack, _, bareSeconds) => {
     await stack.kube.applyPolicy(policies('classic', { enforce: false }));
     const namespace = await stack.kube.namespace('burst');
     let createSeconds = 0;
@@ -33,7 +35,7 @@ export function benchBurst(count: number) {
 
 /** From the first policy to the last report on Pods that were already there, against creating them. */
 export function benchScan(count: number) {
-  return withBarePods(count, async (stack, namespace, bareSeconds) => {
+  return withBarePods({ count }, async (stack, namespace, bareSeconds) => {
     const install = () => stack.kube.apply(policies('classic', { enforce: false, background: true }));
     const [figures, liveSeconds] = await Promise.all([
       untilReported(stack, { namespace, count, bareSeconds, ownWrites: POLICY_COUNT }, install),
@@ -83,10 +85,10 @@ export function secondsToReport(kube: Stack['kube'], index: number) {
 }
 
 async function withBarePods(
-  count: number,
+  { count, settings = {} }: { count: number; settings?: Record<string, string> },
   bench: (stack: Stack, namespace: string, seconds: number) => Promise<Figures>,
 ) {
-  const stack = await startStack();
+  const stack = await startStack({ settings });
   try {
     const namespace = await stack.kube.namespace('bare');
     return await bench(stack, namespace, await secondsOf(() => createPods(stack, namespace, count)));
