@@ -28,18 +28,14 @@ const MODULES: BuildOptions = {
   external: ['pg-native'],
 };
 
-/** A service keeps the text of its code in memory. Names stay as they are, so that stack traces can be read. */
-const COMPACT = { minifyWhitespace: true, lineLimit: 120 } satisfies BuildOptions;
-
 await rm('dist', { recursive: true, force: true });
 await build({
   ...MODULES,
-  ...COMPACT,
   entryPoints: {
     bylaw: 'packages/cli/src/main.ts',
     'pglite-thread': 'services/history/src/database/pglite-thread.ts',
   },
-  plugins: [librariesOnDemand({ ...FOR_NODE, ...COMPACT }), withoutApiModels],
+  plugins: [librariesOnDemand(FOR_NODE), withoutApiModels],
 });
 // A program may bundle the library in turn, and its bundler follows only imports.
 await build({ ...MODULES, entryPoints: [`${LIBRARY}/index.ts`], chunkNames: 'library/[name]-[hash]' });
