@@ -166,22 +166,28 @@ test('a watch that falls silent is resumed from its last bookmark', async () => 
 });
 
 test.each([
-  ['brings nothing, not even a bookmark, starts again from a list', '', ['1', '2', '3']],
+  ['starts again from a list if the server sends no bookmarks', '', ['1', '2', '3']],
   [
-    'brings only a bookmark is resumed',
-    line('BOOKMARK', { metadata: { resourceVersion: '1' } }),
+    'is resumed if the server has sent a bookmark for another kind',
+    line('BOOKMARK', { metadata: { resourceVersion: '9' } }),
     ['1', '1', '1'],
   ],
-])('a watch that %s', async (_name, sent, expected) => {
+])('a watch that brings nothing %s', async (_name, sentForNamespaces, expected) => {
   const versions = [];
   let lists = 0;
-  const { cluster } = await mockCluster(({ query, reply, response }) => {
+  const { cluster } = await mockCluster(({ request, query, reply, response }) => {
+    const isQuiet = request.url.includes('/configmaps');
     if (!query.has('watch'))
-      return reply(200, { kind: 'ConfigMapList', metadata: { resourceVersion: `${++lists}` }, items: [] });
-    versions.push(query.get('resourceVersion'));
+      return reply(200, {
+        kind: 'List',
+        metadata: { resourceVersion: `${isQuiet ? ++lists : 1}` },
+        items: [],
+      });
+    if (isQuiet) versions.push(query.get('resourceVersion'));
     response.flushHeaders();
-    response.write(sent);
+    if (!isQuiet) response.write(sentForNamespaces);
   });
+  cluster.watch(WELL_KNOWN.namespaces);
   cluster.watch(WELL_KNOWN.configMaps, { idleMs: 1_000 });
   await expect.poll(() => versions.slice(0, 3), WAIT).toEqual(expected);
 });

@@ -21,12 +21,15 @@ export interface Change {
 /** An `absent` kind has no CRD, and so no objects. A `forbidden` one keeps what was last seen. */
 export type WatchState = 'loading' | 'ready' | 'absent' | 'forbidden';
 
-/** The server sends a bookmark each minute, so a longer silence means a dead connection, or no watch cache. */
+/** The server sends a bookmark each minute if it has news, so after a longer silence the connection may be dead. */
 const IDLE_MS = 90_000;
 const FIRST_DELAY_MS = 100;
 const MAX_DELAY_MS = 3_000;
 /** Grants and CRDs come seldom, so after the first seconds they are looked for less often. */
 const MAX_REFUSED_DELAY_MS = 15_000;
+
+/** The clients whose server has sent a bookmark for any kind. Only a server with a watch cache does. */
+const withWatchCache = new WeakSet<ApiClient>();
 
 /** The objects of one collection, kept current by a list and then watches, through any failure. */
 export class WatchCache {
@@ -139,13 +142,17 @@ export class WatchCache {
         if (this.stopped) return;
         isSilent = false;
         this.resourceVersion = object.metadata?.resourceVersion;
-        if (type === 'BOOKMARK') continue;
+        if (type === 'BOOKMARK') {
+          withWatchCache.add(this.api);
+          continue;
+        }
         const change = this.store(keyOf(object), type === 'DELETED' ? undefined : this.trimmed(object));
         if (change) this.changes.notify(change);
       }
-      // A server without a watch cache sends no bookmarks. To resume from so old a version, etcd would read all that the
-      // cluster has written since, and hold up other requests meanwhile. A list costs it less.
-      if (isSilent && performance.now() - openedAt > idleMs / 2) this.resourceVersion = undefined;
+      // To resume from so old a version without a watch cache, etcd would read all that the cluster has written since,
+      // and hold up other requests meanwhile. A list costs it less.
+      const isOld = isSilent && performance.now() - openedAt > idleMs / 2;
+      if (isOld && !withWatchCache.has(this.api)) this.resourceVersion = undefined;
     } finally {
       // A watch that ends at once counts as a failure, so that a broken server is not asked in a tight loop.
       if (performance.now() - openedAt > 1_000) this.failures = 0;
