@@ -4,12 +4,16 @@ import { Batches } from './batches.ts';
 
 const AN_HOUR = 3_600_000;
 
-function recording(gathering) {
+function recording(gathering, stopping?) {
   const batches = [];
-  const saver = new Batches(async (items) => {
-    batches.push([...items]);
-    if (items.includes('bad')) throw new Error('refused');
-  }, gathering);
+  const saver = new Batches(
+    async (items) => {
+      batches.push([...items]);
+      if (items.includes('bad')) throw new Error('refused');
+    },
+    gathering,
+    stopping,
+  );
   return { batches, add: (item) => saver.add(item), flush: () => saver.flush() };
 }
 
@@ -39,6 +43,17 @@ test('a flush saves what waits', async () => {
   void add('b');
   await flush();
   expect(batches).toEqual([['a'], ['b']]);
+});
+
+test('a stop saves what waits, and nothing waits after it', async () => {
+  const stop = new AbortController();
+  const { batches, add } = recording({ intervalMs: AN_HOUR, enough: 100 }, stop.signal);
+  await add('a');
+  const saving = add('b');
+  stop.abort();
+  await saving;
+  await add('c');
+  expect(batches).toEqual([['a'], ['b'], ['c']]);
 });
 
 test('a failure reaches each item of its batch, and no later one', async () => {

@@ -22,12 +22,16 @@ export class Batches<T> {
   constructor(
     private readonly save: (items: readonly T[]) => Promise<void>,
     private readonly gathering: Gathering,
-  ) {}
+    /** Once it aborts, no item waits for more. */
+    private readonly stopping?: AbortSignal,
+  ) {
+    stopping?.addEventListener('abort', () => void this.flush());
+  }
 
   /** Settles as the saving of the item's batch does. */
   add(item: T): Promise<void> {
     const { items, waiting, saved } = (this.next ??= this.open());
-    if (items.push(item) >= this.gathering.enough) waiting.abort();
+    if (items.push(item) >= this.gathering.enough || this.stopping?.aborted) waiting.abort();
     return saved;
   }
 

@@ -40,9 +40,7 @@ export function consumeTransitions(
     stored.inc({ outcome: 'stored' }, fresh.length);
     stored.inc({ outcome: 'repeated' }, transitions.length - fresh.length);
   };
-  const batches = new Batches(save, GATHERING);
-  const flush = (): Promise<void> => batches.flush();
-  context.stopping.addEventListener('abort', () => void flush());
+  const batches = new Batches(save, GATHERING, context.stopping);
 
   const handle = async (message: HistoryMessage): Promise<void> => {
     if (!message.specversion) return addDelivery(store.database, store.cluster, message.notification);
@@ -71,5 +69,5 @@ export function consumeTransitions(
       ),
   };
   consume(context, HISTORY_MESSAGES, handle, { concurrency: IN_HAND, outage });
-  return { flush };
+  return { flush: () => batches.flush() };
 }
