@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServiceName } from '@bylaw/runtime';
-import { MAIN_JOB, startStack, type Stack } from '../harness/index.ts';
+import { AS_IN_A_POD, MAIN_JOB, startStack, type Stack } from '../harness/index.ts';
 import { medianOfThree, peakMegabytes, percentile, secondsOf, type Figures } from './measure.ts';
-import { AS_IN_A_POD, createPods, isRight, scan, secondsToReport } from './pipeline.ts';
+import { createPods, isRight, scan, secondsToReport } from './pipeline.ts';
 import { policies, POLICY_COUNT } from './workload.ts';
 
 const POLICIES = 200;

@@ -1,5 +1,6 @@
 // Usage: npm run bench [-- NAME[:PART]...]. Without names, it runs all but `large`.
 // DIST_UNDER_TEST=FOLDER measures another build.
+import { AS_IN_A_POD } from '../harness/index.ts';
 import { benchAdmission } from './admission.ts';
 import { benchCli } from './cli.ts';
 import { benchClusterSize } from './cluster-size.ts';
@@ -12,7 +13,7 @@ import { benchImages } from './images.ts';
 import { medianOfThree, type Figures } from './measure.ts';
 import { benchOverhead } from './overhead.ts';
 import { benchHugeFile, benchOverload, EXPENSIVE_RULES, HUGE_FILES } from './overload.ts';
-import { AS_IN_A_POD, benchBurst, benchScan } from './pipeline.ts';
+import { benchBurst, benchScan } from './pipeline.ts';
 import { benchScaleOut } from './scale-out.ts';
 import { benchViolations } from './violations.ts';
 import { LANGUAGES, type Language } from './workload.ts';

@@ -4,8 +4,6 @@ import { isAtFault, pod, policies, POLICY_COUNT } from './workload.ts';
 
 const CLIENTS = 16;
 const PATIENCE = { timeoutMs: 1_800_000 };
-/** The heap that Node allows itself in a pod with the chart's limit of 512 MiB. With no limit it collects later. */
-export const AS_IN_A_POD = { NODE_OPTIONS: '--max-old-space-size=256' };
 
 export async function createPods({ kube }: Stack, namespace: string, count: number) {
   const pods = await kube.typeOf('Pod');

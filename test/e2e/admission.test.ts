@@ -4,7 +4,7 @@ import { request } from 'node:https';
 import { RabbitBroker } from '@bylaw/messaging';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { startStack, type Stack } from '../harness/index.ts';
+import { AS_IN_A_POD, startStack, type Stack } from '../harness/index.ts';
 
 let stack: Stack;
 
@@ -13,7 +13,7 @@ beforeAll(async () => {
   stack = await startStack({
     services: ['controller', 'admission'],
     settings: {
-      NODE_OPTIONS: '--max-old-space-size=256',
+      ...AS_IN_A_POD,
       BYLAW_LOG_LEVEL: 'debug',
       BYLAW_ALLOWED_ADDRESSES: '127.0.0.1',
     },

@@ -5,17 +5,16 @@ import { expect, onTestFinished, test } from 'vitest';
 import { validating } from '../../packages/engine/src/cel/cel.fixture.ts';
 import { podPolicy } from '../../packages/engine/src/classic/classic.fixture.ts';
 import { pod } from '../../packages/engine/src/engine.fixture.ts';
-import { BYLAW, run } from '../harness/run.ts';
+import { AS_IN_A_POD, BYLAW, run } from '../harness/index.ts';
 
 async function apply(policy: object | string, spec: object = {}) {
   const folder = mkdtempSync(`${tmpdir()}/bylaw-limits-`);
   onTestFinished(() => rmSync(folder, { recursive: true }));
   writeFileSync(`${folder}/policy.yaml`, typeof policy === 'string' ? policy : JSON.stringify(policy));
   writeFileSync(`${folder}/pod.json`, JSON.stringify(pod({ containers: [], ...spec })));
-  const env = { NODE_OPTIONS: '--max-old-space-size=256' };
   const { stdout, stderr } = await run([...BYLAW, 'apply', 'policy.yaml', '-r', 'pod.json'], {
     cwd: folder,
-    env,
+    env: AS_IN_A_POD,
   });
   return stdout + stderr;
 }

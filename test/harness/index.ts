@@ -6,3 +6,4 @@ export * from './samples.ts';
 export * from './sandbox.ts';
 export * from './stack.ts';
 export * from './relay.ts';
+export * from './pod-heap.ts';
